@@ -1,0 +1,80 @@
+"""The data as it was read: one read-only panel of dates by stocks, and what is known beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from switchnet.feeds.bars import Bars, screen
+
+NO_SECTOR = "Unclassified"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Market:
+    """Panels are C-contiguous [date, stock] with NaN for no bar. Bad ticks are still in them: `bars` screens them."""
+
+    dates: pd.DatetimeIndex
+    """The stocks' trading days: naive, midnight, ascending."""
+    tickers: tuple[str, ...]
+    """Unique and sorted."""
+    adjusted: np.ndarray
+    """float64, positive. Its ratios are total returns where the file allows; its level means nothing."""
+    traded: np.ndarray
+    """float32. The price as traded that day, or the nearest that the file has. Finite wherever `adjusted` is."""
+    dollar_volume: np.ndarray | None = None
+    """float32."""
+    cap: np.ndarray | None = None
+    """float32, in dollars."""
+    member: np.ndarray | None = None
+    """bool. Whether the stock is in the user's index that day."""
+    delistings: Mapping[tuple[int, int], float] = field(default_factory=dict)
+    """(date row, stock column) -> delisting return. It applies to that day's bar if there is one, else to the last."""
+    index: np.ndarray | None = None
+    """float64 [date]. The newest close known on each date; NaN only before the series starts."""
+    vix: np.ndarray | None = None
+    """As `index`, in points."""
+    sectors: tuple[str, ...] | None = None
+    """One for each ticker, NO_SECTOR where it has none."""
+    factors: pd.DataFrame | None = None
+    """Daily decimal returns on their own dates: any of mkt_rf, smb, hml, rmw, cma, mom, st_rev, rf."""
+    warnings: tuple[str, ...] = ()
+    """What could not be done with this data, a sentence each. Shown with every result."""
+    simulated: bool = False
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    @cached_property
+    def bars(self) -> Bars:
+        """The panel as a trader would have seen it day by day: halts bridged, bad ticks held back, exits dated."""
+        mark, age, live = screen(self.adjusted, self.delistings)
+        return Bars(
+            dates=self.dates.to_numpy("datetime64[D]"),
+            tickers=np.array(self.tickers, dtype=object),
+            mark=mark,
+            age=age,
+            live=live,
+            traded=self.traded,
+            dollar_volume=self.dollar_volume,
+            cap=self.cap,
+            member=self.member,
+            index=self.index,
+            vix=self.vix,
+            sectors=None if self.sectors is None else np.array(self.sectors),
+        )
+
+    def until(self, last: pd.Timestamp) -> Market:
+        """The market as it stood at the close of `last`."""
+        stop = int(self.dates.searchsorted(last, side="right"))
+        values = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        values |= {name: value[:stop] for name, value in values.items() if isinstance(value, np.ndarray | pd.Index)}
+        values["delistings"] = {key: value for key, value in self.delistings.items() if key[0] < stop}
+        values["factors"] = None if self.factors is None else self.factors.loc[:last]
+        return Market(**values)

@@ -1,0 +1,1 @@
+"""From a ledger to figures and pages."""
