@@ -38,6 +38,8 @@ class Market:
     """float64 [date]. The newest close known on each date; NaN only before the series starts."""
     vix: np.ndarray | None = None
     """As `index`, in points."""
+    last_close: Mapping[str, pd.Timestamp] = field(default_factory=dict)
+    """The date of the newest real close in "index" and "vix", which may have been carried forward since."""
     sectors: tuple[str, ...] | None = None
     """One for each ticker, NO_SECTOR where it has none."""
     factors: pd.DataFrame | None = None
@@ -77,4 +79,5 @@ class Market:
         values |= {name: value[:stop] for name, value in values.items() if isinstance(value, np.ndarray | pd.Index)}
         values["delistings"] = {key: value for key, value in self.delistings.items() if key[0] < stop}
         values["factors"] = None if self.factors is None else self.factors.loc[:last]
+        values["last_close"] = {role: min(day, last) for role, day in self.last_close.items()}
         return Market(**values)
