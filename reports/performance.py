@@ -1,0 +1,132 @@
+"""The headline figures, and how each is printed.
+
+The terminal, summary.json, the report and the tear sheets all take them from here, so they cannot disagree.
+Returns are daily decimals, indexed by date. A figure that is undefined is NaN, or None in a summary.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from switchnet.reports.results import ModelResult
+
+YEAR = 252
+MONTH = 21
+MISSING = "n/a"
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A figure's label and number format. Call it to print a value.
+
+    >>> Figure("Return", ".2%")(0.28643), Figure("Sharpe", ".2f")(None)
+    ('28.64%', 'n/a')
+    """
+
+    label: str
+    spec: str
+    unit: str = ""
+
+    def __call__(self, value: float | None) -> str:
+        return MISSING if value is None or not math.isfinite(value) else f"{value:z{self.spec}}{self.unit}"
+
+
+FIGURES = {
+    "annual_return": Figure("Annual return", ".2%"),
+    "volatility": Figure("Volatility", ".2%"),
+    "sharpe": Figure("Sharpe", ".2f"),
+    "sharpe_yearly_mean": Figure("Mean yearly Sharpe", ".2f"),
+    "max_drawdown": Figure("Max drawdown", ".2%"),
+    "rank_ic": Figure("Rank IC", ".3f"),
+    "turnover": Figure("Annual turnover", ".1f", "x"),
+    "total_return": Figure("Total return", ".2%"),
+    "gross_sharpe": Figure("Gross Sharpe", ".2f"),
+    "cross_entropy": Figure("Cross-entropy", ".4f"),
+}
+HEADLINE = ("annual_return", "volatility", "sharpe", "sharpe_yearly_mean", "max_drawdown", "rank_ic", "turnover")
+"""The keys of FIGURES that a table of models shows, in order."""
+
+
+def varies(returns: pd.Series) -> bool:
+    """False for constant returns, whose computed deviation is rounding error and not zero."""
+    return len(returns) > 1 and bool(np.ptp(returns.to_numpy()) > 1e-14)
+
+
+def growth(returns: pd.Series) -> pd.Series:
+    """What 1 invested before the first day is worth at each close."""
+    return (1 + returns).cumprod()
+
+
+def drawdown(returns: pd.Series) -> pd.Series:
+    """The fall from the highest earlier value, the starting capital included."""
+    value = growth(returns)
+    return value / value.cummax().clip(lower=1) - 1
+
+
+def total_return(returns: pd.Series) -> float:
+    return float(np.prod(1 + returns.to_numpy())) - 1
+
+
+def annual_return(returns: pd.Series) -> float:
+    """Compounded, at 252 days a year. After ruin it is -100%."""
+    if returns.empty:
+        return math.nan
+    return float(np.power(max(1 + total_return(returns), 0), YEAR / len(returns))) - 1
+
+
+def volatility(returns: pd.Series) -> float:
+    return float(returns.std()) * math.sqrt(YEAR)
+
+
+def sharpe(returns: pd.Series) -> float:
+    """Annualised mean over deviation. No risk-free rate comes off, because the book's cash earns none."""
+    return float(returns.mean()) * YEAR / volatility(returns) if varies(returns) else math.nan
+
+
+def return_figures(returns: pd.Series) -> dict[str, float]:
+    """The figures that need nothing but a series of returns."""
+    return {
+        "annual_return": annual_return(returns),
+        "volatility": volatility(returns),
+        "sharpe": sharpe(returns),
+        "max_drawdown": float(drawdown(returns).min()),
+        "total_return": total_return(returns),
+    }
+
+
+def by_year(returns: pd.Series) -> pd.DataFrame:
+    """A row per calendar year: `return` (not annualised), `sharpe` and `days`.
+
+    A stub of under 15 days has no Sharpe: it could be anything, and would count as a whole year in their mean.
+    """
+    rows = {
+        year: (total_return(days), sharpe(days) if len(days) >= 15 else math.nan, len(days))
+        for year, days in returns.groupby(pd.DatetimeIndex(returns.index).year)
+    }
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["return", "sharpe", "days"]).rename_axis("year")
+
+
+def summarise(model: ModelResult) -> dict[str, float | int | bool | None]:
+    """Every key of FIGURES, then days, months and ruined, ready for JSON.
+
+    Turnover is the value bought plus the value sold in a year, as a multiple of equity.
+    """
+    net = model.returns["net"]
+    signal = model.signal.reindex(columns=["rank_ic", "cross_entropy"]).astype(float).mean()
+    figures = {
+        **return_figures(net),
+        **signal.to_dict(),
+        "sharpe_yearly_mean": by_year(net)["sharpe"].mean(),
+        "turnover": model.returns["turnover"].mean() * YEAR,
+        "gross_sharpe": sharpe(model.returns["gross"]),
+    }
+    return {
+        **{key: float(figures[key]) if math.isfinite(figures[key]) else None for key in FIGURES},
+        "days": len(net),
+        "months": pd.DatetimeIndex(net.index).to_period("M").nunique(),
+        "ruined": bool(model.ruined),
+    }
