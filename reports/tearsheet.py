@@ -98,7 +98,7 @@ def _mended_quantstats() -> Iterator[None]:
 def write_tearsheet(
     path: Path, name: str, returns: pd.Series, benchmark: pd.Series, benchmark_name: str, simulated: bool
 ) -> None:
-    """`benchmark` needs a return on every date of `returns`. Its other dates, such as those after ruin, are left out."""
+    """`benchmark` needs a return on every date of `returns`. Its other dates, as after ruin, are left out."""
     benchmark = benchmark.reindex(returns.index)
     if returns.empty or returns.isna().any() or benchmark.isna().any():
         raise ValueError(f"The tear sheet of {name} needs its return and the benchmark's on each of its days.")

@@ -1,0 +1,121 @@
+"""Is it luck? Intervals and tests on series of returns. What cannot be estimated is NaN."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from arch.bootstrap import CircularBlockBootstrap
+from statsmodels.regression.linear_model import OLS, RegressionResults
+
+from switchnet.reports.performance import YEAR, sharpe, varies
+
+LEVEL = 0.05
+MIN_DAYS = 60
+"""Daily returns are too far from normal for fewer to be judged."""
+MIN_PERIODS = 12
+_RESAMPLES = 2000
+
+
+class Estimate(NamedTuple):
+    """A value, its Newey-West t statistic, and the two-sided p-value of its being zero."""
+
+    value: float
+    t: float = math.nan
+    p: float = math.nan
+
+
+def newey_west(values: np.ndarray, regressors: np.ndarray) -> RegressionResults:
+    """Least squares, with errors that allow for autocorrelation and changing variance."""
+    lags = int(4 * (len(values) / 100) ** (2 / 9))
+    return OLS(values, regressors).fit(cov_type="HAC", cov_kwds={"maxlags": lags, "use_correction": True}, use_t=True)
+
+
+def mean_test(series: pd.Series) -> Estimate:
+    """Test that the mean is zero. The value is the mean per period, be that a day or a month."""
+    series = series.dropna()
+    if len(series) < MIN_PERIODS or not varies(series):
+        return Estimate(float(series.mean()))
+    fit = newey_west(series.to_numpy(), np.ones(len(series)))
+    return Estimate(float(fit.params[0]), float(fit.tvalues[0]), float(fit.pvalues[0]))
+
+
+def paired_test(first: pd.Series, second: pd.Series) -> Estimate:
+    """Test that two series have the same mean, on the dates that both have. The value is first less second."""
+    return mean_test(first - second)
+
+
+def _sharpe_terms(returns: pd.Series) -> pd.Series:
+    """A series whose mean is the annual Sharpe, and has the Sharpe's sampling error (the delta method)."""
+    if not varies(returns):
+        return returns * math.nan
+    daily = sharpe(returns) / math.sqrt(YEAR)
+    score = (returns - returns.mean()) / returns.std()
+    return (daily + score - daily / 2 * (score**2 - (score**2).mean())) * math.sqrt(YEAR)
+
+
+def paired_sharpe_test(first: pd.Series, second: pd.Series) -> Estimate:
+    """Test that two daily series have the same Sharpe, so that neither wins merely by taking more risk."""
+    first, second = first.dropna().align(second.dropna(), join="inner")
+    return paired_test(_sharpe_terms(first), _sharpe_terms(second))
+
+
+def overlapping_mean_test(daily: pd.Series) -> Estimate:
+    """Test the mean of a daily figure that looks a month ahead, such as the rank IC.
+
+    Neighbouring days share nearly all of their future, so the test is on each month's mean.
+    """
+    months = daily.groupby(pd.DatetimeIndex(daily.index).to_period("M")).mean()
+    return mean_test(months)._replace(value=float(daily.mean()))
+
+
+def bonferroni(p: float, comparisons: int) -> float:
+    """A p-value that allows for having looked at `comparisons` tests, however they depend on each other."""
+    return float(np.minimum(p * comparisons, 1))
+
+
+@lru_cache(maxsize=1)
+def _resample_weights(days: int, seed: int) -> np.ndarray:
+    """Each day's share of each resample: [resample, day]. All the models of a page reuse it."""
+    bootstrap = CircularBlockBootstrap(round(days ** (1 / 3)), np.arange(days), seed=seed)
+    return np.array([np.bincount(drawn, minlength=days) for (drawn,), _ in bootstrap.bootstrap(_RESAMPLES)]) / days
+
+
+def sharpe_interval(returns: pd.Series, seed: int = 0) -> tuple[float, float]:
+    """The 95% percentile interval of the annual Sharpe, from a circular block bootstrap of daily returns."""
+    days = len(returns)
+    if days < MIN_DAYS or not varies(returns):
+        return math.nan, math.nan
+    centred = (returns - returns.mean()).to_numpy()
+    shift, square = (_resample_weights(days, seed) @ np.column_stack([centred, centred**2])).T
+    variance = (square - shift**2) * days / (days - 1)
+    defined = variance > 1e-9 * returns.var()  # A resample of flat days alone has no Sharpe.
+    ratios = (returns.mean() + shift[defined]) / np.sqrt(variance[defined] / YEAR)
+    low, high = np.quantile(ratios, [LEVEL / 2, 1 - LEVEL / 2])
+    return float(low), float(high)
+
+
+def luckiest_sharpe(days: int, trials: int) -> float:
+    """The expected best annual Sharpe of `trials` independent strategies that have no skill."""
+    if trials == 1:
+        return 0.0
+    quantile, gamma = NormalDist().inv_cdf, np.euler_gamma
+    best = (1 - gamma) * quantile(1 - 1 / trials) + gamma * quantile(1 - 1 / (trials * math.e))
+    return best * math.sqrt(YEAR / (days - 1))
+
+
+def deflated_sharpe(returns: pd.Series, trials: int) -> float:
+    """Bailey and López de Prado's confidence, from 0 to 1, that the true Sharpe is above `luckiest_sharpe`.
+
+    They take the spread of Sharpes from the trials. A handful of trials cannot estimate it, and a sweep of near
+    copies would shrink it to nothing, so this takes the spread that luck alone gives.
+    """
+    days = len(returns)
+    if days < MIN_DAYS or not varies(returns):
+        return math.nan
+    error = float(_sharpe_terms(returns).std()) / math.sqrt(days - 1)  # It grows with negative skew and fat tails.
+    return NormalDist().cdf((sharpe(returns) - luckiest_sharpe(days, trials)) / error)
