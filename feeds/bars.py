@@ -53,22 +53,23 @@ class Bars:
 class Screen:
     """Applies the module's rules to one cross-section after another."""
 
-    def __init__(self, stocks: int, max_move: float = MAX_MOVE) -> None:
+    def __init__(self, stocks: int) -> None:
         self.mark = np.zeros(stocks)
         self.age = np.zeros(stocks, np.int32)
         self._missing = np.zeros(stocks, np.int32)
         self._doubted: dict[int, bool] = {}  # stock -> whether the move that awaits confirmation was upward
-        self._max_move = max_move
+
+    def plausible(self, price: np.ndarray) -> np.ndarray:
+        """Whether each price is within a factor of five of the stock's mark."""
+        return (price <= self.mark * MAX_MOVE) & (price * MAX_MOVE >= self.mark)
 
     def step(self, price: np.ndarray, delistings: Mapping[int, float]) -> np.ndarray:
         """Take a day's prices (NaN for no bar), update `mark` and `age`, and return which stocks can be traded."""
         live, listed = price > 0, self.age > 0
-        with np.errstate(divide="ignore", invalid="ignore"):
-            move = price / self.mark
-        jumps = np.flatnonzero(live & listed & ((move > self._max_move) | (move < 1 / self._max_move)))
+        jumps = np.flatnonzero(live & listed & ~self.plausible(price))
         earlier, self._doubted = self._doubted, {k: up for k, up in self._doubted.items() if listed[k] and not live[k]}
         for stock in jumps.tolist():
-            if earlier.get(stock) != (up := bool(move[stock] > 1)):
+            if earlier.get(stock) != (up := bool(price[stock] > self.mark[stock])):
                 self._doubted[stock], live[stock] = up, False
         np.copyto(self.mark, price, where=live)
         self._missing += 1

@@ -9,8 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
+from platformdirs import user_cache_dir
 
 _FORMULA = r"^(?='*[=+\-@\t\r])"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SWITCHNET_CACHE") or user_cache_dir("switchnet"))
 
 
 @contextmanager
@@ -30,6 +35,11 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def write_parquet(path: Path, table: pd.DataFrame) -> None:
+    with atomic(path) as scratch:
+        table.to_parquet(scratch, index=False)
 
 
 def _text_columns(table: pd.DataFrame) -> list[str]:

@@ -14,6 +14,8 @@ from switchnet.feeds.bars import HISTORY, MONTH, Bars
 
 GRACE_DAYS = 15
 """Inputs may begin this late in a window's first January: a calendar year holds fewer than 260 trading days."""
+FEWEST_STOCKS = 10
+"""History counts from the day that this many stocks have inputs, not from one long series."""
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,12 @@ def year_of(date: np.datetime64) -> int:
 
 def first_test_day(bars: Bars, train_years: int) -> int | None:
     """The row that opens the first January with `train_years` of inputs behind it, if the data has one."""
-    if len(bars.dates) <= HISTORY:
+    seasoned = np.count_nonzero(bars.age > HISTORY, axis=1) >= min(FEWEST_STOCKS, len(bars.tickers))
+    if not seasoned.any():
         return None
+    first = int(seasoned.argmax())
     for year in range(year_of(bars.dates[0]) + train_years, year_of(bars.dates[-1]) + 1):
-        if new_year(bars, year - train_years) + GRACE_DAYS >= HISTORY and new_year(bars, year) > HISTORY:
+        if new_year(bars, year - train_years) + GRACE_DAYS >= first and new_year(bars, year) > first:
             return new_year(bars, year)
     return None
 

@@ -1,0 +1,47 @@
+"""Ranks across stocks, with ties sharing their mean so that the order of rows never matters."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtri
+
+
+def half_ranks(values: np.ndarray) -> np.ndarray:
+    """Twice the zero-based mean rank of each finite value in its row, at float32 precision: [row, stock] integers."""
+    rows, count = values.shape
+    # Sorting one integer that holds both value and position is much faster than argsort.
+    bits = (values.astype(np.float32) + np.float32(0)).view(np.int32)  # adding zero turns -0.0 into 0.0
+    keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64) << 32
+    keys |= np.arange(rows * count).reshape(rows, count)
+    keys.sort(axis=1)
+    ranks = np.tile(np.arange(0, 2 * count, 2, dtype=np.int32), rows)
+    ordered = keys.ravel() >> 32
+    tied = np.flatnonzero(ordered[1:] == ordered[:-1])
+    tied = tied[(tied + 1) % count > 0]  # each ties with its right neighbour
+    if len(tied):
+        opens = np.flatnonzero(np.diff(tied, prepend=-2) > 1)
+        lengths = np.diff(opens, append=len(tied))
+        ranks[tied] = ranks[tied + 1] = np.repeat(ranks[tied[opens]] + lengths, lengths)
+    result = np.empty_like(ranks)
+    result[keys.ravel() & 0xFFFFFFFF] = ranks
+    return result.reshape(rows, count)
+
+
+@lru_cache(maxsize=64)
+def _quantiles(count: int) -> np.ndarray:
+    return ndtri(np.arange(1, 2 * count) / (2 * count)).astype(np.float32)
+
+
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """The standard normal quantile of each value's rank in its row."""
+    return _quantiles(values.shape[1]).take(half_ranks(values))
+
+
+def z_scores(values: np.ndarray) -> np.ndarray:
+    """Each row less its mean, over its deviation. A constant row gives zeros."""
+    centred = values - values[:, :1]  # exact for a constant row, whose mean may round
+    centred = centred - centred.mean(axis=1, keepdims=True)
+    deviation = np.sqrt(np.square(centred).mean(axis=1, keepdims=True))
+    return centred / np.where(deviation > 0, deviation, 1)

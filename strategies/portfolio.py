@@ -1,0 +1,114 @@
+"""From scores to target weights: +50% in the top of the ranking and -50% in the bottom.
+
+Stocks tied at a leg's edge share its remaining places equally, so names and row order never decide.
+A tie wide enough to reach both legs is in neither, unless it is the whole of one end of the ranking.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from switchnet.feeds.bars import Bars
+from switchnet.feeds.errors import DataError, SettingsError
+from switchnet.models.forecaster import Forecast
+from switchnet.models.ranks import normal_scores
+from switchnet.strategies.risk import beta_and_volatility
+from switchnet.strategies.terms import Terms
+
+LEG = 0.5
+
+
+def fewest_stocks(terms: Terms) -> int:
+    """The smallest universe in which a leg holds one stock."""
+    return math.ceil(1 / terms.quantile - 1e-9)
+
+
+def check_needs(bars: Bars, terms: Terms) -> None:
+    """Refuse a rule that the data cannot serve, where going on without it would be another strategy."""
+    if bars.sectors is None and terms.rank_within == "sector":
+        raise SettingsError("--rank-within sector needs each stock's sector. Give --sectors.")
+    if bars.sectors is None and terms.neutralize:
+        raise SettingsError("--neutralize needs each stock's sector. Give --sectors, or use --no-neutralize.")
+    if bars.dollar_volume is None and terms.impact:
+        raise SettingsError("--impact needs volume, and the prices have none. Add a volume column, or drop --impact.")
+
+
+def check_size(count: int, date: np.datetime64, terms: Terms) -> None:
+    if count < fewest_stocks(terms):
+        raise DataError(
+            f"On {date} only {count} stocks are in the universe, and --quantile {terms.quantile:g} needs "
+            f"{fewest_stocks(terms)}. Supply more stocks, loosen --min-price, --min-cap or --min-volume, "
+            "or raise --quantile."
+        )
+
+
+def _places(scores: np.ndarray, edge: float, size: int) -> np.ndarray:
+    above, tied = scores > edge, scores == edge
+    return above + tied * ((size - np.count_nonzero(above)) / np.count_nonzero(tied))
+
+
+def leg_weights(scores: np.ndarray, quantile: float) -> np.ndarray:
+    """Weights that sum to +0.5 and -0.5, for scores that are not all equal."""
+    size = max(int(len(scores) * quantile + 1e-9), 1)
+    ordered = np.sort(scores)
+    low, high = ordered[size - 1], ordered[-size]
+    if low < high:
+        long, short = _places(scores, high, size), _places(-scores, -low, size)
+    else:
+        long, short = (scores > high) | (scores == ordered[-1]), (scores < low) | (scores == ordered[0])
+    return LEG * (long / long.sum() - short / short.sum())
+
+
+def neutralise(bars: Bars, stocks: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """What is left of the scores' normal ranks after least squares on sector, beta and volatility."""
+    assert bars.sectors is not None
+    columns = normal_scores(np.stack([scores, *beta_and_volatility(bars, stocks)])).astype(np.float64)
+    sector = np.unique(bars.sectors[stocks], return_inverse=True)[1]
+    # Taking out each sector's mean first is the same regression as one with a column for each sector.
+    columns -= np.stack([np.bincount(sector, column) / np.bincount(sector) for column in columns])[:, sector]
+    risks = columns[1:].T
+    return columns[0] - risks @ np.linalg.lstsq(risks, columns[0])[0]
+
+
+def target_weights(bars: Bars, forecast: Forecast, terms: Terms, name: str) -> np.ndarray:
+    """A weight for every column of `bars`, on its last day."""
+    date, stocks, scores = bars.dates[-1], forecast.stocks, forecast.scores
+    check_size(len(stocks), date, terms)
+    if terms.neutralize and np.ptp(scores) > 0:
+        scores = neutralise(bars, stocks, scores)
+    groups = [np.arange(len(stocks))]
+    if terms.rank_within == "sector":
+        assert bars.sectors is not None
+        sectors = bars.sectors[stocks]
+        groups = [np.flatnonzero(sectors == sector) for sector in np.unique(sectors)]
+        groups = [group for group in groups if len(group) >= max(fewest_stocks(terms) / 2, 2)]
+        if not groups:
+            raise DataError(f"On {date} no sector has enough stocks to rank. Use broader sectors, or raise --quantile.")
+    groups = [group for group in groups if np.ptp(scores[group]) > 0]
+    if not groups:
+        raise DataError(f"On {date} the scores of {name} are all equal, so they rank nothing. Check the model or file.")
+    weights = np.zeros(len(bars.tickers))
+    for group in groups:
+        weights[stocks[group]] = leg_weights(scores[group], terms.quantile) / len(groups)
+    return weights
+
+
+class Tranches:
+    """Equal books that take turns. The target is their mean, so their trades are netted."""
+
+    def __init__(self, terms: Terms, name: str) -> None:
+        self._terms, self._name = terms, name
+        self._books: np.ndarray | None = None
+
+    def rebalance(self, bars: Bars, forecast: Forecast, periods: Iterable[int]) -> np.ndarray:
+        """Renew the tranches of those periods (all, the first time) and return the whole target."""
+        weights = target_weights(bars, forecast, self._terms, self._name)
+        if self._books is None:
+            self._books = np.tile(weights, (self._terms.tranches, 1))
+        self._books[[period % self._terms.tranches for period in periods]] = weights
+        self._books[:, bars.age[-1] == 0] = 0
+        target = self._books.mean(axis=0)
+        return np.where(np.abs(target) > 1e-15, target, 0)  # opposite holdings cancel only up to rounding

@@ -1,0 +1,41 @@
+"""Each stock's risk, from the bars up to today."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from switchnet.feeds.bars import Bars
+from switchnet.feeds.universe import LIQUIDITY_DAYS, median_volume
+
+RISK_DAYS = 252
+
+
+def trailing_returns(bars: Bars, stocks: np.ndarray, days: int) -> tuple[np.ndarray, np.ndarray]:
+    """Daily returns [day, stock], 0 before a stock's history began, and which of them are real."""
+    marks = bars.mark[-days - 1 :].take(stocks, axis=1)
+    real = np.arange(len(marks) - 1, 0, -1)[:, None] < bars.age[-1, stocks]
+    return np.divide(marks[1:], marks[:-1], out=np.ones(real.shape), where=real) - 1, real
+
+
+def volatility(returns: np.ndarray, real: np.ndarray) -> np.ndarray:
+    """Daily, about a mean of zero. A stock with no moves yet takes the others' median."""
+    own = np.sqrt(np.einsum("ds,ds->s", returns, returns) / np.maximum(real.sum(axis=0), 1))
+    return np.where(own > 0, own, np.median(own[own > 0]) if own.any() else 0.02)
+
+
+def beta_and_volatility(bars: Bars, stocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Over the last 252 days. Beta is to the equal-weighted mean of `stocks`, so it needs no index."""
+    returns, real = trailing_returns(bars, stocks, RISK_DAYS)
+    market = returns.sum(axis=1) / np.maximum(real.sum(axis=1), 1)
+    variance = np.square(market) @ real
+    return np.divide(market @ returns, variance, out=np.ones(len(stocks)), where=variance > 0), volatility(returns, real)
+
+
+def impact_cost(bars: Bars, stocks: np.ndarray, values: np.ndarray, coefficient: float) -> np.ndarray:
+    """Dollars: coefficient x daily volatility x sqrt(trade / median daily dollar volume), on the trade's value.
+
+    A stock with no volume is taken to be as thin as the thinnest that has some, or else as the trade itself.
+    """
+    size, volume = np.abs(values), median_volume(bars, stocks)
+    volume = np.where(volume > 0, volume, volume[volume > 0].min() if (volume > 0).any() else np.maximum(size, 1))
+    return coefficient * volatility(*trailing_returns(bars, stocks, LIQUIDITY_DAYS)) * np.sqrt(size / volume) * size
