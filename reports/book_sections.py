@@ -83,7 +83,10 @@ def cost_sensitivity(variants: Sequence[Variant]) -> Section:
     dots = columns(variants, lambda variant: table.loc[[paid[variant]], variant.label])
     labels = Labels("Sharpe against cost", "Cost of each trade (bp)", "Sharpe", note="A dot marks the cost paid.")
     note = "Break-even is the cost at which the Sharpe is zero. None means no profit even when trading is free."
-    blocks = [charts.lines(labels, curves, palette, dots=dots), Table("Sharpe at each cost", cells, note, palette)]
+    blocks: list[Chart | Table] = [
+        charts.lines(labels, curves, palette, dots=dots),
+        Table("Sharpe at each cost", cells, note, palette),
+    ]
     return Section(title, "The same trades at other prices. Borrow fees and market impact stay as paid.", blocks)
 
 
@@ -101,8 +104,8 @@ def factors(variants: Sequence[Variant]) -> Section:
         return Table(name, cells, note, colours(variants), wide=True)
 
     markets = {variant: variant.run.market[["benchmark"]] for variant in variants}
-    benchmarks = ", ".join(dict.fromkeys(variant.run.benchmark for variant in variants))
-    blocks = [table("After the market", markets, {"benchmark": "Beta"}, f"The market is: {benchmarks}.")]
+    benchmarks = "; ".join(dict.fromkeys(variant.run.benchmark for variant in variants))
+    blocks = [table("After the market", markets, {"benchmark": "Beta"}, f"Benchmark: {benchmarks}.")]
     text = "The return after costs that known risks leave unexplained. A t between -2 and 2 could well be luck."
     known = {variant: attribution.factor_returns(variant.run.market) for variant in variants}
     if known := {variant: returns for variant, returns in known.items() if not returns.empty}:
@@ -135,7 +138,7 @@ def vix_regimes(variants: Sequence[Variant]) -> Section:
 def sectors(variants: Sequence[Variant]) -> Section:
     values = columns(variants, lambda variant: attribution.by_sector(variant.model)).dropna(axis="columns", how="all")
     if values.empty:
-        return Section("Sectors", "There are no returns by sector. They need --sectors.")
+        return Section("Sectors", "There are no returns by sector. They need --sectors, and a run's full period.")
     values = values.fillna(0).sort_values(values.columns[0], ascending=False)
     cells = pd.concat([values, values.sum().to_frame("All sectors").T]).map(_rate).rename_axis("Sector")
     table = Table("Contribution to a year's gross return", cells, _UNCOMPOUNDED, colours(variants), wide=True)

@@ -22,7 +22,9 @@ from switchnet.reports.layout import Chart
 
 PALETTE = ("#1f5fa8", "#d9731a", "#1a9678", "#8a56b8", "#c23b5a", "#3d4652", "#b39412", "#4aaed9")
 GREY = "#c3cad3"
-_SOFT = "#5b6675"
+NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+"""Without its date and web addresses, an SVG is the same on every run."""
+SOFT = "#5b6675"
 _HOME_COLOURS = dict(
     zip(("switching", "resnet", "linear", "attention", "ann", "momentum", "reversal"), PALETTE, strict=False)
 )
@@ -31,7 +33,7 @@ _STYLE: dict[str, Any] = {
     "svg.hashsalt": "switchnet",
     "text.parse_math": False,
     "font.size": 9,
-    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), _SOFT),
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), SOFT),
     **dict.fromkeys(("axes.spines.top", "axes.spines.right", "axes.spines.left", "ytick.left"), False),
     "axes.edgecolor": GREY,
     "axes.axisbelow": True,
@@ -80,13 +82,12 @@ def _finish(axes: Axes, labels: Labels, colours: Mapping[str, str], grid: Any = 
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value * scale, 9):zg}{unit}"))
     axes.set_xlabel(labels.x)
     axes.set_ylabel(labels.y)
-    # Placing the labels saves measuring every tick to find room for them.
+    # Placing the labels, and the empty title, saves measuring every tick to find room for them.
     axes.xaxis.set_label_coords(0.5, -0.155)
     axes.yaxis.set_label_coords(-0.135, 0.5)
     axes.set_title("", y=1)
     drawing = io.StringIO()
-    metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-    axes.figure.savefig(drawing, format="svg", transparent=True, metadata=metadata)  # type: ignore[union-attr]
+    axes.figure.savefig(drawing, format="svg", transparent=True, metadata=NO_METADATA)  # type: ignore[union-attr]
     svg = "<svg" + drawing.getvalue().partition("<svg")[2]
     return Chart(labels.title, Markup(svg), {name: c for name, c in colours.items() if c != GREY}, labels.note)
 
@@ -102,7 +103,7 @@ def lines(
     """A line per column over dates or numbers, a rule at `level`, and optional `dots` in the same colours."""
     with _axes() as axes:
         if level is not None:
-            axes.axhline(level, color=_SOFT, linewidth=0.6)
+            axes.axhline(level, color=SOFT, linewidth=0.6)
         for name in reversed(values.columns):  # The first column ends on top.
             series, colour = values[name].dropna(), colours[name]
             marker = "o" if len(series) == 1 else ""
@@ -129,7 +130,7 @@ def bars(labels: Labels, values: pd.DataFrame, colours: Mapping[str, str]) -> Ch
             heights = np.column_stack([values[name].fillna(0), np.zeros(len(values))]).ravel()[:-1]
             axes.stairs(heights, edges, fill=True, color=colours[name], linewidth=0)
         axes.use_sticky_edges = False
-        axes.axhline(0, color=_SOFT, linewidth=0.6)
+        axes.axhline(0, color=SOFT, linewidth=0.6)
         every = 1 + sum(len(str(row)) + 2 for row in values.index) // 48
         axes.set_xticks(places[::every], [str(row) for row in values.index[::every]])
         return _finish(axes, labels, {name: colours[name] for name in values})
@@ -141,7 +142,7 @@ def spreads(
     """A named row per series: a dot at its centre, and a line through its points, such as an interval's two ends."""
     with _axes() as axes:
         axes.set_position((0.02, 0.18, 0.96, 0.79))
-        axes.axvline(0, color=_SOFT, linewidth=0.6)
+        axes.axvline(0, color=SOFT, linewidth=0.6)
         for row, (name, centre) in enumerate(centres.items()):
             axes.plot(points[name], [row] * len(points[name]), "|-", color=colours[name], markersize=5)
             axes.plot(centre, row, "o", color=colours[name], markersize=5)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from switchnet.reports import charts, regimes
-from switchnet.reports.charts import PALETTE, Labels
+from switchnet.reports.charts import SOFT, Labels
 from switchnet.reports.layout import Chart, Section, Table, formatted
 from switchnet.reports.performance import FIGURES, MONTH, Figure
 from switchnet.reports.significance import overlapping_mean_test
@@ -64,23 +64,22 @@ def switch(variants: Sequence[Variant]) -> Section | None:
     mask, vix = variant.model.mask, variant.run.market.get("vix", pd.Series(dtype=float))
     correlations = regimes.mask_correlations(mask, vix)
     if correlations.empty:
-        return Section(title, "The mask is set against VIX, and one of them is missing or never moves.")
-    names = {unit: unit.removeprefix("unit_") for unit in mask}
-    extremes = {f"Unit {names[unit]}": mask[unit] for unit in (correlations.idxmax(), correlations.idxmin())}
-    paths = pd.DataFrame({"VIX": vix, **extremes}).dropna()
-    shades = dict(
-        zip(paths, ("#8b95a3", variant.colour, PALETTE[-1 if variant.colour != PALETTE[-1] else 0]), strict=False)
-    )
-    over_time = Labels(
-        "The two extreme units, and VIX",
-        "Date",
-        "Deviations from the mean",
-        note="The highest and lowest correlations, picked after the fact. Each year's refit reshuffles the units.",
-    )
-    by_unit = correlations.rename(names).to_frame(variant.label)
+        return Section(title, "This needs a month of VIX, and a mask that moves.")
+    paths = pd.DataFrame({"VIX": vix, "Weight moved": regimes.mask_shift(mask)}).dropna()
+    note = f"On average the switch moves {paths['Weight moved'].mean():.0%} of the weight away from an even mask."
+    over_time = Labels("How far the mask is from even, and VIX", "Date", "Deviations from the mean", note=note)
+    ranks = correlations.quantile([1, 0.75, 0.25, 0], axis="columns").T
+    ranks.columns = ["Highest unit", "Upper quartile", "Lower quartile", "Lowest unit"]
+    note = "Each year has a fresh network with its own units. VIX is one of its inputs, so some link is expected."
+    by_year = Labels("Each unit's weight against VIX", "Year", "Rank correlation", note=note)
+    shades = dict(zip(ranks, (variant.colour, f"{variant.colour}80", f"{SOFT}80", SOFT), strict=True))
     blocks = [
-        charts.bars(Labels("Each unit's weight against VIX", "Hidden unit", "Correlation"), by_unit, colours(variants)),
-        charts.lines(over_time, (paths - paths.mean()) / paths.std(), shades),
+        charts.lines(
+            over_time,
+            (paths - paths.mean()) / paths.std(),
+            {"VIX": shades["Lower quartile"], "Weight moved": variant.colour},
+        ),
+        charts.bars(by_year, ranks, shades),
     ]
     text = (
         f"{variant.label} reweights its hidden units by the state of the market. These are its first seed's weights. "

@@ -48,12 +48,12 @@ def headline_table(evidence: Evidence, variants: Sequence[Variant], title: str) 
 def _findings_table(findings: Sequence[Finding], corner: str) -> pd.DataFrame:
     cells = {
         finding.variant.label + (f" vs {finding.rival.label}" if finding.rival else ""): {
+            "Reading": "ahead" if finding.ahead else "behind" if finding.behind else "could be luck",
             **({"Sharpe gap": _sharpe(finding.estimate.value)} if finding.rival else {}),
-            "t": _sharpe(finding.estimate.t),
+            "p adjusted": p_value(finding.p),
             "p alone": p_value(finding.estimate.p),
             "Comparisons": f"{finding.comparisons:,}",
-            "p adjusted": p_value(finding.p),
-            "Reading": "ahead" if finding.ahead else "behind" if finding.behind else "could be luck",
+            "t": _sharpe(finding.estimate.t),
         }
         for finding in findings
     }
@@ -66,12 +66,12 @@ def luck(evidence: Evidence, shown: Sequence[Variant]) -> Section | None:
         return None
     table = evidence.headline.loc[[finding.variant.label for finding in tested]]
     ends = dict(zip(table.index, table[["sharpe_low", "sharpe_high"]].to_numpy().tolist(), strict=True))
-    labels = Labels("Sharpe and its 95% interval", "Sharpe", "", note="Each interval ignores the other models.")
+    labels = Labels("Sharpe and its 95% interval", "Sharpe", "", note="Intervals make no allowance for comparisons.")
     blocks: list[Chart | Table] = [
         charts.spreads(labels, table["sharpe"].to_dict(), ends, colours(shown)),
         Table("Mean return against zero", _findings_table(tested, "Model"), colours=colours(shown)),
     ]
-    duels = [finding for finding in evidence.against_baseline if finding.variant in shown]
+    duels = [finding for finding in evidence.against_baseline if finding.variant in shown or finding.ahead]
     duels += [finding for finding in evidence.between if finding.rival in shown]
     if duels:
         note = f"Tests against {BASELINE} count the other models as comparisons. The rest count every pair of those."

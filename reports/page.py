@@ -103,11 +103,11 @@ def write_comparison(runs: Sequence[Run], path: Path, trials: int | None = None)
     runs = [comparison.cut(run, days) for run in whole]
     mixed = len({run.simulated for run in runs}) > 1
     entries = [(run, name) for run in runs for name in run.models]
-    labels = [f"{run.name}: {name}{' (simulated)' * (mixed and run.simulated)}" for run, name in entries]
+    labels = [f"{name} ({run.name}{', simulated' * (mixed and run.simulated)})" for run, name in entries]
     variants = []
     for label, (run, name) in zip(comparison.distinct(labels), entries, strict=True):
-        link = run.folder and _link(Path(os.path.relpath(run.folder.resolve(), path.parent.resolve())), name)
-        variants.append(Variant(label, run, run.models[name], link))
+        folder = run.folder and Path(os.path.relpath(run.folder.resolve(), path.parent.resolve()))
+        variants.append(Variant(label, run, run.models[name], _link(folder, name) if folder else None))
     evidence = weigh(ranked(variants), max(len(variants), trials or 0))
     limits = comparison.cut_notes(whole, days) + comparison.pooled_warnings(runs)
     _write(path, f"Comparison of {counted(len(runs), 'run')}", runs, evidence, limits)

@@ -68,7 +68,7 @@ def drawdown(returns: pd.Series) -> pd.Series:
 
 
 def total_return(returns: pd.Series) -> float:
-    return float(np.prod(1 + returns.to_numpy())) - 1
+    return float((1 + returns).prod(min_count=1)) - 1
 
 
 def annual_return(returns: pd.Series) -> float:

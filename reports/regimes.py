@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from switchnet.reports.performance import YEAR, sharpe, varies
+from switchnet.reports.performance import MONTH, YEAR, sharpe
 
 REGIMES = ("Low", "Middle", "High")
 
@@ -27,8 +27,20 @@ def by_regime(returns: pd.Series, vix: pd.Series) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index", columns=["return", "sharpe", "days"])
 
 
-def mask_correlations(mask: pd.DataFrame, vix: pd.Series) -> pd.Series:
-    """Each unit's correlation with the same day's VIX. Units that never move are left out."""
+def mask_shift(mask: pd.DataFrame) -> pd.Series:
+    """The share of the weight that the switch has moved away from an even mask, each day."""
+    return (mask - 1 / len(mask.columns)).abs().sum(axis="columns") / 2
+
+
+def mask_correlations(mask: pd.DataFrame, vix: pd.Series) -> pd.DataFrame:
+    """Each unit's rank correlation with the same day's VIX: [year, unit], for years with a month or more of both.
+
+    Every year has a fresh network, so one year's unit has nothing to do with the next year's of the same number.
+    """
     mask, vix = mask.align(vix.dropna(), join="inner", axis="index")
-    moving = [unit for unit in mask if varies(mask[unit]) and varies(vix)]
-    return pd.Series({unit: mask[unit].corr(vix) for unit in moving}, dtype=float)
+    years = {
+        year: days.assign(vix=vix).corr(method="spearman")["vix"].drop("vix")
+        for year, days in mask.groupby(pd.DatetimeIndex(mask.index).year)
+        if len(days) >= MONTH
+    }
+    return pd.DataFrame(years).T.dropna(how="all")

@@ -12,6 +12,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -21,8 +22,10 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
 
 from switchnet.feeds.files import atomic
+from switchnet.reports.charts import NO_METADATA
 from switchnet.reports.layout import TEMPLATES, render
 from switchnet.reports.performance import FIGURES, MISSING, return_figures, total_return, varies
 
@@ -35,7 +38,7 @@ with matplotlib.rc_context():
 
 _ROWS = {
     "Cumulative Return": "total_return",
-    "CAGR\N{SMALL PERCENT SIGN}": "annual_return",
+    "CAGR": "annual_return",
     "All-time (ann.)": "annual_return",
     "Sharpe": "sharpe",
     "Volatility (ann.)": "volatility",
@@ -48,7 +51,7 @@ _r_squared = quantstats.stats.r_squared
 
 def _tied_metrics(returns: pd.Series, benchmark: pd.Series, **options: Any) -> pd.DataFrame:
     """Print the headline rows as the report does. QuantStats gives the same numbers wherever it gives one."""
-    table = _metrics(returns, benchmark, **options)
+    table = _metrics(returns, benchmark, **options).rename({"CAGR\N{SMALL PERCENT SIGN}": "CAGR"})  # Few fonts have it.
     for column, series in (("Strategy", returns), ("Benchmark", benchmark)):
         figures = return_figures(series)
         for row, key in _ROWS.items():
@@ -68,16 +71,32 @@ def _r_squared_if_defined(returns: pd.Series, benchmark: pd.Series, **options: A
     return _r_squared(returns, benchmark, **options) if varies(returns) else math.nan
 
 
-def _save_once(**target: Any) -> None:
-    """Use fixed margins. A tight layout and pyplot's own `savefig` would draw each chart three more times."""
+def _mend_ticks(figure: Figure, years: list[int]) -> None:
+    """QuantStats cuts percentages short (5% reads 4%), and under pandas 3.1 names each year's bar for the next."""
+    axes = figure.axes[0]
+    for axis in (axes.xaxis, axes.yaxis):
+        formatter = axis.get_major_formatter()
+        if isinstance(formatter, FuncFormatter) and str(formatter(0, 0)).endswith("%"):
+            axis.set_major_formatter(lambda value, _: f"{round(value * 100, 2):z,g}%")
+    if figure.get_suptitle().startswith("EOY"):
+        places = [round(bar.get_center()[0]) for bar in axes.containers[0]]
+        every = 1 + len(years) // 12
+        axes.set_xticks(places[::every], map(str, years[::every]), rotation=0, ha="center")
+        axes.set(xlim=(places[0] - 0.5, places[-1] + 0.5))
+
+
+def _save(years: list[int], **target: Any) -> None:
+    """Narrow enough to read on a phone. A tight layout and pyplot's `savefig` would draw it three more times."""
     figure = pyplot.gcf()
+    _mend_ticks(figure, years)
     height = figure.get_figheight()
-    figure.subplots_adjust(left=0.1, right=0.98, bottom=0.6 / height, top=1 - 0.6 / height)
-    figure.savefig(**target, metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
+    figure.set_figwidth(6.6)
+    figure.subplots_adjust(left=0.12, right=0.98, bottom=0.65 / height, top=1 - 0.6 / height)
+    figure.savefig(**target, metadata=NO_METADATA)
 
 
 @contextmanager
-def _mended_quantstats() -> Iterator[None]:
+def _mended_quantstats(years: list[int]) -> Iterator[None]:
     backend = pyplot.get_backend()
     with (
         matplotlib.rc_context(_STYLE),
@@ -86,7 +105,7 @@ def _mended_quantstats() -> Iterator[None]:
         patch.object(quantstats.reports, "metrics", _tied_metrics),
         patch.multiple(quantstats.stats, drawdown_details=_drawdowns_from_the_start, r_squared=_r_squared_if_defined),
         patch.object(Figure, "tight_layout"),
-        patch.object(pyplot, "savefig", _save_once),
+        patch.object(pyplot, "savefig", partial(_save, years)),
     ):
         pyplot.switch_backend("svg")
         try:
@@ -103,7 +122,7 @@ def write_tearsheet(
     if returns.empty or returns.isna().any() or benchmark.isna().any():
         raise ValueError(f"The tear sheet of {name} needs its return and the benchmark's on each of its days.")
     days = pd.DatetimeIndex(returns.index).tz_localize(None).normalize()
-    with atomic(path) as scratch, _mended_quantstats():
+    with atomic(path) as scratch, _mended_quantstats(days.year.unique().tolist()):
         # Names never enter QuantStats, which does not escape them and reads a pair of $ as mathematics.
         quantstats.reports.html(
             pd.Series(returns.to_numpy(float), days, name="Strategy"),

@@ -52,7 +52,8 @@ def _headline(evidence: Evidence) -> str:
     if not evidence.against_baseline:
         return f"{profit}."
     contest = f"{_who(winners, 'beat') if winners else 'nothing reliably beats'} {BASELINE}"
-    return f"{profit}, {'and' if bool(earners) == bool(winners) else 'but'} {contest}."
+    agree = any(finding.variant.model.name != BASELINE for finding in earners) == bool(winners)
+    return f"{profit}, {'and' if agree else 'but'} {contest}."
 
 
 def _duel(finding: Finding) -> str:
@@ -74,7 +75,8 @@ def _points(evidence: Evidence) -> list[str]:
         f"{best.variant.label} {has} {_sharpe(row['sharpe'])} (95% interval {_sharpe(row['sharpe_low'])} to "
         f"{_sharpe(row['sharpe_high'])}). Its return {differs} ({_allowing(best)})."
     ]
-    points += [_duel(finding) for finding in evidence.against_baseline[:1]]
+    winners = [finding for finding in evidence.against_baseline if finding.ahead]
+    points += [_duel(finding) for finding in (winners or evidence.against_baseline)[:1]]
     # The paper's claim is that the switch helps, and resnet is the same network without it.
     control = [
         finding
