@@ -54,9 +54,10 @@ def legs(variants: Sequence[Variant]) -> Section:
         Table("A year's return, in parts", cells, _UNCOMPOUNDED, palette, wide=True),
         charts.lines(Labels("Long leg", "Date", "Summed daily return", True), daily("long").cumsum(), palette),
         charts.lines(Labels("Short leg", "Date", "Summed daily return", True), daily("short").cumsum(), palette),
-        charts.lines(Labels("Turnover by month", "Date", "Traded, over equity", True), traded, palette),
         charts.lines(Labels("Net exposure", "Date", "Long less short, over equity", True), exposure, palette),
     ]
+    if len(traded) > 1:
+        blocks.append(charts.lines(Labels("Turnover by month", "Date", "Traded, over equity", True), traded, palette))
     text = "Each leg carries the market's move, with opposite signs. Only their sum shows skill."
     return Section("Legs, turnover and exposure", text, blocks)
 

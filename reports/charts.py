@@ -1,4 +1,4 @@
-"""Charts as inline SVG, all of one size and style. A column is a series, and `colours` maps its name to its colour."""
+"""Charts as inline SVG, all of one width and style. A column is a series, and `colours` maps its name to its colour."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 
 from switchnet.reports.layout import Chart
 
@@ -65,11 +66,11 @@ class Labels:
 
 
 @contextmanager
-def _axes() -> Iterator[Axes]:
+def _axes(height: float = 2.6) -> Iterator[Axes]:
     """No pyplot and no layout engine: the caller's figures are untouched, and each chart is drawn once."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser sets the text, in its own fonts.
-        axes = Figure(figsize=(4.6, 2.6)).add_axes((0.145, 0.18, 0.84, 0.79))
+        axes = Figure(figsize=(4.6, height)).add_axes((0.16, 0.46 / height, 0.825, 1 - 0.54 / height))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         yield axes
@@ -83,8 +84,8 @@ def _finish(axes: Axes, labels: Labels, colours: Mapping[str, str], grid: Any = 
     axes.set_xlabel(labels.x)
     axes.set_ylabel(labels.y)
     # Placing the labels, and the empty title, saves measuring every tick to find room for them.
-    axes.xaxis.set_label_coords(0.5, -0.155)
-    axes.yaxis.set_label_coords(-0.135, 0.5)
+    axes.xaxis.set_label_coords(0.5, 0, axes.transAxes + ScaledTranslation(0, -0.3, axes.figure.dpi_scale_trans))
+    axes.yaxis.set_label_coords(-0.16, 0.5)
     axes.set_title("", y=1)
     drawing = io.StringIO()
     axes.figure.savefig(drawing, format="svg", transparent=True, metadata=NO_METADATA)  # type: ignore[union-attr]
@@ -130,6 +131,8 @@ def bars(labels: Labels, values: pd.DataFrame, colours: Mapping[str, str]) -> Ch
             heights = np.column_stack([values[name].fillna(0), np.zeros(len(values))]).ravel()[:-1]
             axes.stairs(heights, edges, fill=True, color=colours[name], linewidth=0)
         axes.use_sticky_edges = False
+        room = 0.6 + max(3 - len(values), 0) / 2  # Or a lone bar would fill the chart.
+        axes.set_xlim(-room, len(values) - 1 + room)
         axes.axhline(0, color=SOFT, linewidth=0.6)
         every = 1 + sum(len(str(row)) + 2 for row in values.index) // 48
         axes.set_xticks(places[::every], [str(row) for row in values.index[::every]])
@@ -140,8 +143,9 @@ def spreads(
     labels: Labels, centres: Mapping[str, float], points: Mapping[str, Sequence[float]], colours: Mapping[str, str]
 ) -> Chart:
     """A named row per series: a dot at its centre, and a line through its points, such as an interval's two ends."""
-    with _axes() as axes:
-        axes.set_position((0.02, 0.18, 0.96, 0.79))
+    with _axes(height=0.7 + 0.33 * len(centres)) as axes:
+        box = axes.get_position()
+        axes.set_position((0.02, box.y0, 0.96, box.height))
         axes.axvline(0, color=SOFT, linewidth=0.6)
         for row, (name, centre) in enumerate(centres.items()):
             axes.plot(points[name], [row] * len(points[name]), "|-", color=colours[name], markersize=5)

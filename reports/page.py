@@ -31,7 +31,7 @@ _DETAILS = (
     model_sections.seeds,
     model_sections.training,
 )
-_TRADING = {"cost_bps": "{} bp a trade", "borrow_bps": "borrow fee {} bp a year", "lag": "fill lag {}"}
+_TRADING = {"cost_bps": "{} bp a trade", "borrow_bps": "borrow fee {} bp a year", "lag": "{}-day fill lag"}
 
 
 def _link(folder: Path, model: str) -> str:
