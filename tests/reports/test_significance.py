@@ -48,7 +48,7 @@ def test_intervals_cover_the_true_sharpe(kind):
     assert about_five_percent([not low <= 1 <= high for low, high in intervals])
 
 
-@pytest.mark.parametrize("kind", ["fat tails", "clustered"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_equal_sharpes_at_unequal_risk_are_rejected_at_the_nominal_rate(kind):
     one, other, mean = no_signal(kind, 1), no_signal(kind, 2), 0.02 / 252**0.5
     first, second = one + mean, 3 * (0.6 * one + 0.8 * other + mean)
