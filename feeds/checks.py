@@ -1,0 +1,126 @@
+"""What looks wrong in a market, and what its data cannot do. Nothing here changes a number."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from switchnet.feeds.bars import MAX_MISSING, MAX_MOVE, MONTH
+from switchnet.feeds.market import Market
+from switchnet.feeds.tickers import plain_ticker, some
+
+_SPLITS = np.log([2, 3, 4, 5, 10])
+_NEAR = 0.05
+"""How far a split day's log return may be from the split itself."""
+_REAL_RATE = 4e-6
+"""Moves of a split's size per stock and day that adjusted prices have by chance."""
+_PENNY = 3.0
+"""Below this price, a tick or two can double a stock."""
+
+
+def _listed(market: Market, rows: np.ndarray, columns: np.ndarray, moves: np.ndarray, problem: str) -> pd.DataFrame:
+    tickers = np.array(market.tickers, dtype=object)[columns]
+    return pd.DataFrame({"date": market.dates[rows], "ticker": tickers, "move": moves, "problem": problem})
+
+
+def examples(suspects: pd.DataFrame) -> str:
+    first = [f"{row.ticker} {row.move:+,.0%} on {row.date:%Y-%m-%d}" for row in suspects.head(3).itertuples()]
+    return ", ".join(first) + (f" and {len(suspects) - 3:,} more" if len(suspects) > 3 else "")
+
+
+def _large_moves(market: Market, least: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Row, column and price ratio of each booked move beyond a factor of `least`."""
+    mark, age = market.bars.mark, market.bars.age
+    found = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
+    for start in range(1, len(mark), 256):  # in blocks, so that no second panel is held
+        now = mark[start : start + 256]
+        before = mark[start - 1 :][: len(now)]
+        rows, columns = np.nonzero(((now > least * before) | (least * now < before)) & (age[start : start + 256] > 1))
+        found.append((rows + start, columns, now[rows, columns] / before[rows, columns]))
+    rows, columns, ratios = map(np.concatenate, zip(*found, strict=True))
+    return rows, columns, ratios
+
+
+def booked_moves(market: Market, least: float) -> pd.DataFrame:
+    rows, columns, ratios = _large_moves(market, least)
+    return _listed(market, rows, columns, ratios - 1, "large move, booked")
+
+
+def bad_ticks(market: Market) -> pd.DataFrame:
+    """The bars that were held back."""
+    bars = market.bars
+    rows, columns = np.nonzero((market.adjusted > 0) & ~bars.live & (bars.age > 0))
+    moves = market.adjusted[rows, columns] / bars.mark[rows, columns] - 1
+    return _listed(market, rows, columns, moves, "held back")
+
+
+def split_suspects(market: Market, examined: np.ndarray) -> tuple[pd.DataFrame, bool]:
+    """Lasting moves of a split's size among the `examined` stocks, and whether they are too many for chance.
+
+    Real stocks halve too, but they fall by 45% or 55% just as often. So the moves close to a split's ratio are set
+    against those a little further off, and against a base rate for data too small to have any.
+    """
+    rows, columns, ratios = _large_moves(market, 2 * math.exp(-3 * _NEAR))
+    mark, size = market.bars.mark, np.log(ratios)
+    before, after = (mark[(rows + step).clip(0, len(mark) - 1), columns] for step in (-3, 2))
+    with np.errstate(divide="ignore"):
+        lasting = (before == 0) | (np.abs(np.log(after) - np.log(before.clip(1e-300)) - size) < np.abs(size) / 2)
+    higher = market.traded[rows, columns] / ratios.clip(max=1)
+    fair = examined[columns] & lasting & (higher > _PENNY)
+    distance = np.abs(np.abs(size)[:, None] - _SPLITS).min(axis=1)
+    near, beside = fair & (distance < _NEAR), fair & (distance >= _NEAR) & (distance < 3 * _NEAR)
+    chance = max(beside.sum() / 2, _REAL_RATE * np.count_nonzero(market.bars.live, axis=0)[examined].sum())
+    plain = near.sum() > 2 * chance + 4 * math.sqrt(chance)
+    return _listed(market, rows[near], columns[near], ratios[near] - 1, "looks like a split"), bool(plain)
+
+
+def not_daily(name: str, dates: pd.DatetimeIndex) -> str | None:
+    if len(dates) > 3 and (step := np.median(np.diff(dates.to_numpy("datetime64[D]")).astype(int))) > 4:
+        return f"{name} has a row every {step:.0f} days. Give daily data; or --date-format, if its dates were misread."
+    return None
+
+
+def _coverage(market: Market) -> Iterator[str]:
+    live = market.bars.live
+    sizes = {"market cap": market.cap, "volume": market.dollar_volume}
+    what, size = next(((what, size) for what, size in sizes.items() if size is not None), ("", None))
+    if size is None:
+        yield "The data has no market caps and no volume, so stocks are not filtered by size or liquidity."
+        return
+    if market.cap is None:
+        yield "The data has no market caps, so the most liquid stocks stand in for the largest."
+    elif (largest := np.fmax.reduce(size, axis=None)) < 2e7:
+        yield f"The largest market cap is {largest:,.0f}. Caps must be in dollars, not thousands or millions."
+    if (share := np.count_nonzero(live & np.isnan(size)) / np.count_nonzero(live)) > 0.02:
+        yield f"{share:.0%} of the prices have no {what}, which keeps those stocks out of the universe."
+
+
+def _exits(market: Market) -> Iterator[str]:
+    bars = market.bars
+    ended = int(np.count_nonzero(bars.age[-1] == 0))
+    if not ended and len(market.dates) > MONTH and len(market.tickers) > 1:
+        yield "No stock ever delists, so the data holds survivors only. This biases every result."
+    elif ended and not market.delistings:
+        yield f"{ended:,} stocks end early with no delisting return. They are closed at their last price."
+    if late := [market.tickers[stock] for day, stock in market.delistings if day and not bars.age[day - 1, stock]]:
+        yield f"Delisting returns not booked, as they follow {MAX_MISSING} or more missing bars: {some(late)}."
+
+
+def data_warnings(market: Market) -> Iterator[str]:
+    yield from _coverage(market)
+    yield from _exits(market)
+    if len(ticks := bad_ticks(market)):
+        yield f"Moves beyond a factor of {MAX_MOVE:g} were held back until a next bar confirmed them: {examples(ticks)}."
+    dates = market.dates
+    if len(holes := np.flatnonzero(np.diff(dates.to_numpy()) > np.timedelta64(10, "D"))):
+        spans = [f"{dates[at]:%Y-%m-%d} to {dates[at + 1]:%Y-%m-%d}" for at in holes]
+        yield f"No stock has a price between the ends of {some(spans)}. Each such gap counts as one day."
+    spellings = defaultdict(list)
+    for ticker in market.tickers:
+        spellings[plain_ticker(ticker).rstrip(".")].append(ticker)
+    if twins := [" and ".join(group) for group in spellings.values() if len(group) > 1]:
+        yield f"Read as different stocks, though only punctuation sets them apart: {some(twins)}."

@@ -1,0 +1,148 @@
+"""Finding a table's header among titles and notes, and its columns by what they hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from switchnet.feeds.dates import looks_like_date
+from switchnet.feeds.errors import DataError
+from switchnet.feeds.numbers import looks_like_number
+from switchnet.feeds.tickers import some
+from switchnet.feeds.vendors import NAMES, Declared, could_be_ticker, key
+
+HEAD_ROWS = 60
+"""The header must be among a file's first rows."""
+_IN_MANY_FILES = ("date", "ticker", "id")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The kind of table that is looked for."""
+
+    name: str
+    """What it is called in messages: prices, sectors and so on."""
+    roles: Sequence[str]
+    declared: Declared = field(default_factory=dict)
+    series: bool = False
+    """Whether each row holds a date and numbers. Rows of words below the header are then part of the header."""
+    names: Mapping[str, Sequence[str]] = field(default_factory=lambda: NAMES)
+
+    def keys(self, role: str) -> Sequence[str]:
+        if role not in self.declared:
+            return self.names[role]
+        name = key(self.declared[role])
+        # One --columns serves every file, and each may head these roles in its own way.
+        return [name, *(self.names[role] if role in _IN_MANY_FILES else ())] if name else []
+
+    @cached_property
+    def known(self) -> frozenset[str]:
+        return frozenset(name for role in self.roles for name in self.keys(role))
+
+
+@dataclass(frozen=True)
+class Header:
+    source: str
+    """The file or table, for messages."""
+    wanted: Wanted
+    names: Sequence[str]
+    sample: Sequence[str] = ()
+    """The first row of data, as text."""
+    around: Sequence[Sequence[str]] = ()
+    """Rows of words just above and below, one of which may give each column's ticker."""
+    start: int = 0
+    """Rows of the file above the data."""
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return list(map(key, self.names))
+
+    @cached_property
+    def date(self) -> int | None:
+        """The column of dates, by its name or else by its content."""
+        wanted = self.wanted.keys("date") if "date" in self.wanted.roles else []
+        named = [self.keys.index(name) for name in wanted if name in self.keys]
+        # A wide table with an unnamed first column may hold the stocks DAY and DT.
+        sure = [c for c in named if "date" in self.keys[c] or self.keys[c] == key(self.wanted.declared.get("date", ""))]
+        if sure or not wanted:
+            return next(iter(sure), None)
+        dated = [column for column, cell in enumerate(self.sample[: len(self.names)]) if looks_like_date(cell)]
+        if len(dated) > 1 and dated[0] > 0:
+            dated = []
+        return next((c for c in named if c in dated), next(iter(dated or named), None))
+
+    def all_of(self, role: str) -> list[int]:
+        """The columns that bear the role's best name. One that --columns gave another role is not among them."""
+        declared = self.wanted.declared
+        taken = () if role in declared else {key(h) for other, h in declared.items() if other in self.wanted.roles}
+        for name in self.wanted.keys(role):
+            if name in self.keys and name not in taken:
+                found = [c for c, k in enumerate(self.keys) if k == name and c != self.date]
+                if found:
+                    return found
+        return []
+
+    def find(self, role: str) -> int | None:
+        found = self.all_of(role)
+        if len(found) > 1:
+            raise DataError(f"{self.source}: {len(found)} columns are headed {self.names[found[0]]}. Keep one.")
+        return found[0] if found else None
+
+    def others(self, *used: int | None) -> list[int]:
+        """The named columns but for `used`."""
+        return [column for column, name in enumerate(self.keys) if name and column not in used]
+
+    def need(self, role: str, *used: int | None) -> int:
+        """The role's column. Given the columns `used` for other roles, the only one left will do, whatever its name."""
+        found = self.date if role == "date" else self.find(role)
+        if found is None and used and role not in self.wanted.declared and len(left := self.others(*used)) == 1:
+            return left[0]
+        if found is None:
+            raise self.lacks(role)
+        return found
+
+    def lacks(self, role: str) -> DataError:
+        header = self.wanted.declared.get(role) or role
+        names = some([name[:30] for name in self.names if name], 12) or "no header"
+        # Scores, positions and lists of tickers are not among the files that --columns describes.
+        option = "" if self.wanted.name in ("scores", "positions", "tickers") else f", or give --columns {role}=HEADER"
+        return DataError(f"{self.source}: no {header} column among {names}. Head one {header}{option}.")
+
+
+def _ends(row: Sequence[str]) -> Sequence[str]:
+    """Enough of a row to tell data from words, however wide it is."""
+    return row if len(row) < 40 else [*row[:20], *row[-20:]]
+
+
+def _holds_values(row: Sequence[str]) -> bool:
+    return any(looks_like_number(cell) or looks_like_date(cell) for cell in _ends(row))
+
+
+def _known(row: Sequence[str], wanted: Wanted) -> int:
+    names = [name for name in map(key, row) if name in wanted.known]
+    return 0 if len(names) == 1 and names != ["date"] and could_be_ticker(names[0]) else len(names)
+
+
+def find_header(lines: Iterable[Sequence[str]], source: str, wanted: Wanted) -> Header:
+    """Pick the row with the most known names from those as wide as the table. With none, the names are all blank."""
+    rows: list[list[str]] = []
+    ranks: dict[int, tuple[int, int]] = {}
+    for line in lines:
+        row = [cell.strip() for cell in line]
+        rows.append(row)
+        if not any(map(looks_like_date, _ends(row))):
+            known = _known(row, wanted)
+            if known or (wanted.series and any(row) and not _holds_values(row)):
+                ranks[len(rows) - 1] = known, sum(map(bool, row))
+        elif ranks and max(ranks.values()) >= (2, len(row)):
+            break  # a sure header has met its data: a folder's thousands of files are spared the rest
+    width = max((sum(map(bool, row)) for row in rows), default=0)
+    at = max(ranks, key=lambda at: (2 * ranks[at][1] > width, ranks[at]), default=None)
+    if at is None:
+        return Header(source, wanted, [""] * max(map(len, rows)) if width else [])
+    start = at + 1
+    if wanted.series:
+        start = next((k for k in range(start, len(rows)) if _holds_values(rows[k])), len(rows))
+    around = [rows[k] for k in range(max(at - 3, 0), start) if k != at and any(rows[k])]
+    return Header(source, wanted, rows[at], next(filter(any, rows[start:]), []), around, start)

@@ -1,0 +1,143 @@
+"""Say what was read from the user's files, and what looks wrong in them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from switchnet.feeds.bars import HISTORY
+from switchnet.feeds.checks import bad_ticks, booked_moves
+from switchnet.feeds.errors import SettingsError
+from switchnet.feeds.files import write_csv
+from switchnet.feeds.folders import ROLES
+from switchnet.feeds.load import Inspection, inspect_market
+from switchnet.feeds.market import Market
+from switchnet.feeds.options import Sources, Universe
+from switchnet.feeds.tickers import some
+from switchnet.feeds.universe import eligible
+from switchnet.models.folds import first_test_day
+
+_SHOWN = 15
+
+
+@dataclass(frozen=True, eq=False)
+class CheckResult:
+    market: Market
+    files: dict[str, str]
+    """What was given for prices, index, vix and so on."""
+    columns: pd.DataFrame
+    """layout, vendor, tables, role, header: how the prices were understood."""
+    years: pd.DataFrame
+    """By year, on its last day: stocks with a price, and those of them that are `eligible`."""
+    first_test_month: pd.Period | None
+    train_years: int
+    suspects: pd.DataFrame
+    """date, ticker, move, problem."""
+    refusals: tuple[str, ...]
+    """Why a run would stop at these prices."""
+    export: Path | None = None
+
+    def text(self) -> str:
+        market = self.market
+        lines = [f"{role.capitalize() if role != 'vix' else 'VIX'}: {name}" for role, name in self.files.items()]
+        for (layout, vendor, tables), form in self.columns.groupby(["layout", "vendor", "tables"], sort=False):
+            lines.append(f"Layout: {layout}, {vendor}" + f", {tables:,} files" * (tables > 1))
+            lines += [f"  {row.role:<19}{row.header or '(unnamed)'}" for row in form.itertuples()]
+        lines += [
+            f"Dates: {market.dates[0]:%Y-%m-%d} to {market.dates[-1]:%Y-%m-%d}, {len(market.dates):,} trading days",
+            f"Stocks: {len(market.tickers):,} ({some(market.tickers, 5)})",
+            "",
+            "On each year's last day:",
+            self.years.reset_index().to_string(index=False),
+            "",
+        ]
+        if self.first_test_month is None:
+            need = f"{HISTORY} days of history, {self.train_years} years of training (--train-years), then a January"
+            lines.append(f"First possible test month: none. A trained model needs {need}.")
+        else:
+            lines.append(f"First possible test month: {self.first_test_month}")
+        if len(self.suspects):
+            shown = self.suspects.head(_SHOWN)
+            lines += [
+                "",
+                f"Suspects: {len(self.suspects):,}" + f", of which the first {_SHOWN}" * (len(self.suspects) > _SHOWN),
+            ]
+            lines += [f"  {s.date:%Y-%m-%d}  {s.ticker:<8} {s.move:>+10,.1%}  {s.problem}" for s in shown.itertuples()]
+        for title, sentences in (("Warnings", market.warnings), ("A run would refuse these prices", self.refusals)):
+            lines += ["", f"{title}:", *(f"- {sentence}" for sentence in sentences)] if sentences else []
+        return "\n".join(lines + ([] if self.export is None else ["", f"Returns written to {self.export}"]))
+
+
+def booked_returns(market: Market) -> pd.DataFrame:
+    """date, ticker, total_return, by ticker and date. A first day or a halt has no row; a delisting return has one."""
+    bars = market.bars
+    booked = bars.live.copy()
+    for day, stock in market.delistings:
+        booked[day, stock] = True
+    stocks, before = np.nonzero((booked[1:] & (bars.age[:-1] > 0)).T)
+    return pd.DataFrame(
+        {
+            "date": market.dates[before + 1],
+            "ticker": pd.Categorical.from_codes(stocks, list(market.tickers)),
+            "total_return": bars.mark[before + 1, stocks] / bars.mark[before, stocks] - 1,
+        }
+    )
+
+
+def _years(market: Market, universe: Universe) -> pd.DataFrame:
+    last_days = {year: day for day, year in enumerate(market.dates.year)}
+    counts = [
+        (year, int(market.bars.live[day].sum()), len(eligible(market.bars.through(day), universe)))
+        for year, day in last_days.items()
+    ]
+    return pd.DataFrame(counts, columns=["year", "stocks", "eligible"]).set_index("year")
+
+
+def _suspects(found: Inspection) -> pd.DataFrame:
+    """The likeliest faults first, and within each kind the largest."""
+    kinds = (found.splits, bad_ticks(found.market), booked_moves(found.market, 2.0))
+    ranked = [kind.sort_values("move", key=lambda move: -np.log1p(move).abs(), kind="stable") for kind in kinds]
+    return pd.concat(ranked).drop_duplicates(["date", "ticker"], ignore_index=True)
+
+
+def _export(market: Market, path: Path, inputs: list[Path]) -> None:
+    if any(path.resolve().is_relative_to(source.resolve()) for source in inputs):
+        raise SettingsError(f"--export {path} would be written over or among the data. Name another file.")
+    try:
+        write_csv(path, booked_returns(market))
+    except OSError as error:
+        raise SettingsError(f"--export {path} cannot be written: {error.strerror}. Name another file.") from error
+
+
+def check(sources: Sources, universe: Universe, *, train_years: int, export: Path | None = None) -> CheckResult:
+    """Read the data as a run would. `export` gets the returns that a backtest would book."""
+    found = inspect_market(sources)
+    market = found.market
+    given = {role: source for role in ROLES if (source := getattr(found.sources, role)) is not None}
+    if export is not None:
+        _export(market, Path(export), [source for source in given.values() if isinstance(source, Path)])
+    columns = [
+        (
+            form.layout,
+            f"{form.vendor.name} (close: {form.vendor.close})" if form.vendor.marks else form.vendor.name,
+            tables,
+            *column,
+        )
+        for form, tables in found.forms.items()
+        for column in form.columns
+    ]
+    first = first_test_day(market.bars, train_years)
+    return CheckResult(
+        market=market,
+        files={role: str(source) if isinstance(source, Path) else "a table" for role, source in given.items()},
+        columns=pd.DataFrame(columns, columns=["layout", "vendor", "tables", "role", "header"]),
+        years=_years(market, universe),
+        first_test_month=None if first is None else market.dates[first].to_period("M"),
+        train_years=train_years,
+        suspects=_suspects(found),
+        refusals=found.refusals,
+        export=export,
+    )
