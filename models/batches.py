@@ -29,6 +29,8 @@ class Member:
     train: np.ndarray
     """Days of the dataset."""
     validate: np.ndarray
+    target_offset: int = 0
+    """Where its labels begin in the dataset's, which may hold several versions end to end."""
 
     def generator(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, self.year, purpose])
@@ -83,6 +85,7 @@ class Batches:
     def __init__(self, resident: Resident, members: Sequence[Member], recipe: Recipe) -> None:
         self.resident, self.members, self.recipe = resident, members, recipe
         self.scalers = torch.tensor(np.stack([m.scaler(resident.data) for m in members]), device=resident.device)
+        self._target_offsets = torch.tensor([[m.target_offset] for m in members], device=resident.device)
         random = np.random.default_rng(0)
         size = _OFFSETS + _SHIFT * _CUTS + MARKET_INPUTS * recipe.dates * recipe.stocks
         self._noise = Pool(random.standard_normal(size), resident.device)
@@ -109,13 +112,14 @@ class Batches:
         recipe = self.recipe
         days, rows = draw[:, : recipe.dates], draw[:, recipe.dates : -1]
         stock, market = _take(all_stock, rows), scale(_take(all_market, days), self.scalers)
+        target = all_target.take(rows + self._target_offsets)
         if not noisy:
-            return stock, market, keep, all_target[rows]
+            return stock, market, keep, target
         for pool in (self._noise, self._masks):
             pool.move(draw[0, -1:])
         stock.add_(self._noise.like(stock), alpha=recipe.stock_noise)
         market.add_(self._noise.like(market), alpha=recipe.market_noise)
-        return stock, market, self._drop if recipe.dropout else keep, all_target[rows]
+        return stock, market, self._drop if recipe.dropout else keep, target
 
     def _drop(self, x: Tensor) -> Tensor:
         return x * self._masks.like(x)

@@ -23,6 +23,7 @@ from switchnet.models.cache import read_members, write_members
 from switchnet.models.custom import architecture
 from switchnet.models.devices import choose_device, one_thread
 from switchnet.models.features import Inputs, day_inputs
+from switchnet.models.folds import Fold
 from switchnet.models.forecaster import Forecast, Forecaster
 from switchnet.models.networks import Network, SwitchingResNet
 from switchnet.models.ranks import z_scores
@@ -42,6 +43,10 @@ class Fit:
     """No label or input of the fit comes from after this day's close."""
     members: Sequence[Trained]
 
+    @classmethod
+    def of(cls, fold: Fold, bars: Bars, members: Sequence[Trained]) -> Fit:
+        return cls(fold.year, bars.dates[fold.train[0]], bars.dates[fold.train[-1]], bars.dates[fold.cutoff], members)
+
 
 _DATES = ("first_day", "last_day", "seen_through")
 
@@ -59,13 +64,19 @@ class Fitted(Forecaster):
     ) -> None:
         super().__init__(name, universe)
         self.recipe, self.seeds, self.fits, self.device = recipe, list(seeds), list(fits), device
-        self.uses_market, self.source = network.uses_market, network.source
+        self._network, self.uses_market, self.source = network, network.uses_market, network.source
         self._networks: dict[int, tuple[Network, Tensor]] = {}
         for fit in fits:
             stack = network(len(fit.members), recipe)
             stack.load_members([member.state for member in fit.members])
             scalers = torch.stack([member.scaler for member in fit.members])
             self._networks[fit.year] = stack.to(device).eval(), scalers.to(device)
+
+    def extended(self, later: Fitted) -> Fitted:
+        """These fits, then those of `later`."""
+        return Fitted(
+            self.name, self.universe, self._network, self.recipe, self.seeds, self.fits + later.fits, self.device
+        )
 
     def fit_for(self, date: np.datetime64) -> Fit | None:
         """The newest fit that has seen nothing after `date`."""

@@ -115,12 +115,5 @@ def fit(
     if missing := [member for member in entries if member not in done]:
         advance = track(f"Training {name} ({len(missing)} of {len(entries)} fits)", len(missing) * recipe.steps)
         train_members(network, data, missing, recipe, device, advance, keep)
-    fits = [
-        Fit(
-            fold.year,
-            *bars.dates[[fold.train[0], fold.train[-1], fold.cutoff]],  # type: ignore[misc]
-            members=[done[member] for member in entries if member.year == fold.year],
-        )
-        for fold in folds
-    ]
+    fits = [Fit.of(fold, bars, [done[member] for member in entries if member.year == fold.year]) for fold in folds]
     return Fitted(name, universe, network, recipe, seeds, fits, device)

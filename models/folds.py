@@ -37,16 +37,19 @@ def year_of(date: np.datetime64) -> int:
     return int(date.astype("datetime64[Y]").astype(int)) + 1970
 
 
+def has_history(bars: Bars, year: int, train_years: int) -> bool:
+    """Whether stocks have had their inputs since `train_years` before `year`."""
+    opening = new_year(bars, year)
+    ready = min(new_year(bars, year - train_years) + GRACE_DAYS, opening - 1)
+    return ready >= HISTORY and int(np.count_nonzero(bars.age[ready] > HISTORY)) >= min(
+        FEWEST_STOCKS, len(bars.tickers)
+    )
+
+
 def first_test_day(bars: Bars, train_years: int) -> int | None:
-    """The row that opens the first January with `train_years` of inputs behind it, if the data has one."""
-    seasoned = np.count_nonzero(bars.age > HISTORY, axis=1) >= min(FEWEST_STOCKS, len(bars.tickers))
-    if not seasoned.any():
-        return None
-    first = int(seasoned.argmax())
-    for year in range(year_of(bars.dates[0]) + train_years, year_of(bars.dates[-1]) + 1):
-        if new_year(bars, year - train_years) + GRACE_DAYS >= first and new_year(bars, year) > first:
-            return new_year(bars, year)
-    return None
+    """The row that opens the first January with enough history, if the data has one."""
+    years = range(year_of(bars.dates[0]) + train_years, year_of(bars.dates[-1]) + 1)
+    return next((new_year(bars, year) for year in years if has_history(bars, year, train_years)), None)
 
 
 def make_fold(bars: Bars, year: int, train_years: int, validation: float) -> Fold:

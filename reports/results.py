@@ -55,3 +55,11 @@ class Run:
     simulated: bool = False
     folder: Path | None = None
     """Where the run is stored. A model's tear sheet is folder/NAME/tearsheet.html."""
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """A row for each model, with the figures of summary.json."""
+        from switchnet.reports.performance import summarise
+
+        rows = {name: summarise(model) for name, model in self.models.items()}
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")

@@ -68,6 +68,12 @@ class Journal:
             day[name][1:2] += day[name][:1]
         flows = {name: day[name][1:] / before for name in ("cost", "long", "short", "borrow", "turnover")}
         gross, equity = flows["long"] + flows["short"], day["equity"][1:]
-        table = {"net": gross - flows["cost"], "gross": gross, **dict(list(flows.items())[:3]), "equity": equity, **flows}
+        table = {
+            "net": gross - flows["cost"],
+            "gross": gross,
+            **dict(list(flows.items())[:3]),
+            "equity": equity,
+            **flows,
+        }
         table |= {name: day[name][1:] / np.where(equity > 0, equity, np.nan) for name in _DAY[-2:]}
         return pd.DataFrame(table, index=pd.DatetimeIndex(np.array(self._dates[1:], "datetime64[ns]"), name="date"))

@@ -28,7 +28,9 @@ def beta_and_volatility(bars: Bars, stocks: np.ndarray) -> tuple[np.ndarray, np.
     returns, real = trailing_returns(bars, stocks, RISK_DAYS)
     market = returns.sum(axis=1) / np.maximum(real.sum(axis=1), 1)
     variance = np.square(market) @ real
-    return np.divide(market @ returns, variance, out=np.ones(len(stocks)), where=variance > 0), volatility(returns, real)
+    return np.divide(market @ returns, variance, out=np.ones(len(stocks)), where=variance > 0), volatility(
+        returns, real
+    )
 
 
 def impact_cost(bars: Bars, stocks: np.ndarray, values: np.ndarray, coefficient: float) -> np.ndarray:

@@ -54,7 +54,8 @@ class SwitchingStrategy(bt.Strategy):
         self._day, self._begun, self._unbooked = 0, False, False
         # A timer that cheats runs before the broker, so that a fill, its fee and its bar share one date.
         # Its own check fires at a day's first bar; ours waits for the last.
-        self.add_timer(bt.timer.SESSION_START, cheat=True).check = lambda now: self._tape.advance()
+        timer = self.add_timer(bt.timer.SESSION_START, cheat=True)
+        timer.check, timer.lastwhen = lambda now: self._tape.advance(), None
 
     def _connect(self) -> None:
         """Sort the feeds into index, VIX and stocks, and choose the tape and the way to trade."""

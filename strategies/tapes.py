@@ -44,7 +44,9 @@ class Tape(ABC):
     def _stock_bars(self) -> Bars: ...
 
     def history(self) -> Bars:
-        closes = {name: np.array(self._closes[name][-WINDOW:]) if name in self._series else None for name in (INDEX, VIX)}
+        closes = {
+            name: np.array(self._closes[name][-WINDOW:]) if name in self._series else None for name in (INDEX, VIX)
+        }
         return replace(self._stock_bars(), index=closes[INDEX], vix=closes[VIX])
 
     def _note_series(self) -> None:
@@ -129,7 +131,9 @@ class FeedsTape(Tape):
         day = _day(self.feeds[moved[0]])
         if day < self._today or self._arrived[moved].any() or (day == self._today and not self._arrived.any()):
             feed = self.feeds[moved[self._arrived[moved].argmax()]]
-            raise DataError(f"{feed._name} repeats or goes back to {feed.datetime.date(0)}. Feed one bar a day, in order.")
+            raise DataError(
+                f"{feed._name} repeats or goes back to {feed.datetime.date(0)}. Feed one bar a day, in order."
+            )
         self._today, self._arrived[moved] = day, True
         places = list(zip(moved.tolist(), self._seen[moved].tolist(), strict=True))
         for name, lines in self._lines.items():

@@ -1,0 +1,203 @@
+"""The command line: a thin layer over the functions of `switchnet`. Heavy imports wait until a command runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import fields
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import click
+
+import switchnet
+from switchnet.feeds.errors import InputError
+from switchnet.feeds.options import Options, Sources, Universe, flag
+from switchnet.models.recipes import Training
+from switchnet.runners.settings import Settings
+from switchnet.strategies.terms import Terms
+
+PATH = click.Path(path_type=Path)
+_METAVARS = {Path: "PATH", date: "DATE", int: "N", float: "X"}
+
+
+def settings(*wanted: type[Options] | str, repeatable: bool = False, inherited: bool = False) -> Callable[[Any], Any]:
+    """Flags for groups of settings and single ones. Each defaults to None, which means that it was not given."""
+    declared = {setting.name: setting for setting in fields(Settings)}
+    names = [name for item in wanted for name in ([item] if isinstance(item, str) else [f.name for f in fields(item)])]
+
+    def decorate(command: Any) -> Any:
+        for name in reversed(names):
+            default, about = declared[name].default, declared[name].metadata
+            kind, shown = about["kind"], not inherited and default not in (None, (), False)
+            shown = shown or (not inherited and type(default) in (int, float))
+            text = (
+                f"{about['help']}  [default: {format(default, 'g' if kind is float else '')}]"
+                if shown
+                else about["help"]
+            )
+            if kind is bool:
+                command = click.option(f"{flag(name)}/--no-{flag(name)[2:]}", default=None, help=text)(command)
+                continue
+            command = click.option(
+                flag(name),
+                type=click.Choice(about["choices"]) if about["choices"] else kind if kind in (int, float) else str,
+                metavar=_METAVARS.get(kind),
+                multiple=repeatable or kind is tuple,
+                callback=lambda context, parameter, value: None if value == () else value,
+                help=text,
+            )(command)
+        return command
+
+    return decorate
+
+
+class Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            context.exit(2)
+        except (OSError, MemoryError) as error:
+            click.echo(f"Error: {error}. Finished fits are kept: mend the cause and run the command again.", err=True)
+            context.exit(3)
+
+
+def _call(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    from switchnet.runners.terminal import progress_bars
+
+    with progress_bars() as progress:
+        return function(*arguments, progress=progress, **options)
+
+
+def _default_out(name: str) -> Path:
+    from switchnet.runners.store import unused
+
+    return unused(
+        Path("runs") / name, lambda folder: any((folder / file).exists() for file in ("summary.json", "report.html"))
+    )
+
+
+overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace finished results in --out.")
+config_option = click.option("--config", type=PATH, help="TOML file of settings. Flags win.")
+stored_model = click.option("--model", multiple=True, help="Only this model of the run; file.py:Class for your own.")
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(switchnet.__version__, prog_name="switchnet")
+def main() -> None:
+    """Test a learned long/short stock strategy: the Residual Switching Network, on Backtrader."""
+
+
+@main.command()
+@settings(Settings)
+@click.option("--out", type=PATH, help="The run folder.  [default: a new one under runs/]")
+@config_option
+@overwrite_flag
+def run(out: Path | None, **options: Any) -> None:
+    """Train, backtest and report. With no data given, on a simulated market."""
+    from switchnet.runners.terminal import show_runs
+
+    out = out or _default_out("run" if any(options[key] for key in ("data", "prices", "config")) else "simulated")
+    show_runs([_call(switchnet.run, out, **options)], out)
+
+
+@main.command()
+@settings(Sources, Universe, "train_years")
+@click.option("--export", type=PATH, help="Write date, ticker and total_return to this CSV file.")
+def check(**options: Any) -> None:
+    """Say what was read and what looks wrong."""
+    click.echo(switchnet.check(**options).text())
+
+
+@main.command()
+@click.argument("folder", type=PATH, metavar="DIR")
+@click.option("--tickers", type=PATH, help="File that names the stocks.  [default: today's US common stocks]")
+@click.option("--start", metavar="DATE", help="First day.  [default: the folder's own, or 2010-01-01]")
+@click.option("--end", metavar="DATE", help="Last day.  [default: the last finished one]")
+def fetch(folder: Path, **options: Any) -> None:
+    """Download or update a data folder. Exits with 1 if it is incomplete."""
+    result = _call(switchnet.fetch, folder, **options)
+    click.echo(result.text())
+    raise SystemExit(0 if result.complete else 1)
+
+
+@main.command()
+@click.argument("runs", type=PATH, nargs=-1, required=True, metavar="RUN...")
+@click.option("--out", type=PATH, help="An .html file, or a folder for report.html.  [default: a new one under runs/]")
+@click.option("--trials", type=click.IntRange(1), metavar="N", help="Variants tried in all, for the deflated Sharpe.")
+def compare(runs: tuple[Path, ...], out: Path | None, trials: int | None) -> None:
+    """Put finished runs on one page."""
+    out = out or _default_out("comparison")
+    _show_comparison(switchnet.compare(runs, out, trials), out)
+
+
+def _show_comparison(table: Any, out: Path) -> None:
+    from switchnet.runners.store import page_path
+    from switchnet.runners.terminal import say, show_figures
+
+    show_figures("On the runs' common dates, net of costs", table.set_index(["run", "model"]), table["simulated"].any())
+    say("Open", f"  {page_path(out)}")
+
+
+@main.command()
+@click.argument("folder", type=PATH, metavar="RUN")
+@settings(Terms, repeatable=True, inherited=True)
+@settings(Sources, "end", "device", inherited=True)
+@stored_model
+@click.option("--out", type=PATH, help="Folder for the results.  [default: a new one under runs/]")
+@overwrite_flag
+def replay(folder: Path, out: Path | None, **options: Any) -> None:
+    """Trade a run's models on other terms, with no training.
+
+    Repeat a trading option to try each value. What is not given stays as in the run.
+    """
+    from switchnet.runners.terminal import show_runs
+
+    out = out or _default_out(f"{folder.resolve().name}-replay")
+    show_runs(_call(switchnet.replay, folder, out, **options), out)
+
+
+@main.command()
+@click.argument("folder", type=PATH, metavar="RUN")
+@click.option("--cut", metavar="DATE", help="Where to cut the data.  [default: the second year's first day]")
+@stored_model
+@settings(Sources, "device", inherited=True)
+def audit(folder: Path, **options: Any) -> None:
+    """Run look-ahead, placebo and ledger tests. Exits with 1 if one fails."""
+    from switchnet.runners.terminal import SIMULATED, say, show_table
+
+    result = _call(switchnet.audit, folder, **options)
+    title = f"{SIMULATED}. " * result.simulated + f"Audit of {folder}"
+    show_table(title, ["Model", "Check", "Result", "Detail"], result.table.to_numpy(), text_columns=4)
+    say("The audit passed." if result.passed else "The audit FAILED.")
+    raise SystemExit(0 if result.passed else 1)
+
+
+@main.command()
+@click.argument("folder", type=PATH, metavar="RUN")
+@click.option("--capital", type=float, required=True, metavar="X", help="Equity to size the book on, in dollars.")
+@click.option("--out", type=PATH, required=True, help="The CSV file of orders.")
+@click.option("--as-of", metavar="DATE", help="Decide at this close.  [default: the data's last, if it is current]")
+@click.option("--positions", type=PATH, help="Table of ticker and signed shares now held.  [default: none]")
+@click.option("--no-short", type=PATH, help="File of tickers that must not be sold short.")
+@click.option("--model", help="Which model of the run; file.py:Class for your own.  [default: its first]")
+@settings(Sources, "scores", "device", inherited=True)
+def orders(folder: Path, **options: Any) -> None:
+    """Write the trades from your positions to the new book."""
+    from switchnet.runners.terminal import say, show_warnings
+
+    result = _call(switchnet.orders, folder, **options)
+    show_warnings(result.notes)
+    say(f"{len(result.table)} orders from {result.model}, as of the close of {result.as_of}, are in {options['out']}")
+
+
+@main.command()
+@click.argument("file", type=PATH, metavar="FILE.toml")
+@click.option("--out", type=PATH, required=True, help="Folder for the runs and their comparison.")
+@click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster.  [default: on this machine]")
+@overwrite_flag
+def sweep(file: Path, out: Path, **options: Any) -> None:
+    """Run a grid of settings, and compare them all."""
+    _show_comparison(_call(switchnet.sweep, file, out, **options), out)
