@@ -1,0 +1,57 @@
+"""How a download can end, and when it is tried again."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from enum import StrEnum
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Outcome(StrEnum):
+    """The values are stored in the manifest."""
+
+    OK = "ok"
+    NOT_FOUND = "not found"
+    OUTSIDE = "no prices in the period"
+    THROTTLED = "throttled"
+    UNREACHABLE = "unreachable"
+    FAILED = "failed"
+    UNUSABLE = "unusable reply"
+    NOT_TRIED = "not tried"
+
+    @property
+    def settled(self) -> bool:
+        """Whether the folder holds all that the source has."""
+        return self in (Outcome.OK, Outcome.NOT_FOUND, Outcome.OUTSIDE)
+
+
+PAUSES = {Outcome.THROTTLED: (2, 6, 18), Outcome.UNREACHABLE: (1, 2), Outcome.FAILED: (1, 2)}
+"""Seconds to wait before each new attempt, for the failures that may pass."""
+
+
+class DownloadError(Exception):
+    def __init__(self, outcome: Outcome, reason: object = "") -> None:
+        detail = " ".join(str(reason).split())[:160]  # one short line, as it may end up in NOTES.txt
+        super().__init__(f"{outcome} ({detail})" if detail else str(outcome))
+        self.outcome = outcome
+
+
+def patiently(download: Callable[[], T]) -> T:
+    """Call `download`, backing off while it fails in a way that may pass. Raises only DownloadError."""
+    attempt = 0
+    while True:
+        try:
+            return download()
+        except DownloadError as error:
+            failure = error
+        except Exception as error:  # an error page breaks yfinance's parsing in many ways, and none may end a fetch
+            offline = isinstance(error, OSError) and not isinstance(error, ValueError)  # bad JSON is both
+            failure = DownloadError(Outcome.UNREACHABLE if offline else Outcome.FAILED, error)
+        pauses = PAUSES.get(failure.outcome, ())
+        if attempt >= len(pauses):
+            raise failure
+        time.sleep(pauses[attempt])
+        attempt += 1
