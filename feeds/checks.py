@@ -14,12 +14,14 @@ from switchnet.feeds.market import Market
 from switchnet.feeds.tickers import plain_ticker, some
 
 _SPLITS = np.log([2, 3, 4, 5, 10])
-_NEAR = 0.05
-"""How far a split day's log return may be from the split itself."""
-_REAL_RATE = 4e-6
-"""Moves of a split's size per stock and day that adjusted prices have by chance."""
-_PENNY = 3.0
-"""Below this price, a tick or two can double a stock."""
+_CLOSE, _NEAR, _BESIDE = 0.02, 0.05, 0.15
+"""Distances of a day's log return from a split's."""
+_BY_CHANCE = 2e-4
+"""Moves near a split's ratio that adjusted prices have, per stock, day and unit of distance. Half are falls."""
+_PENNY, _DEAR = 3.0, 15.0
+"""Below the first price a tick or two can double a stock. Above the second, few halve and many split."""
+_NEWS = 4.0
+"""A real crash trades this many times the usual dollars. A split does not."""
 
 
 def _listed(market: Market, rows: np.ndarray, columns: np.ndarray, moves: np.ndarray, problem: str) -> pd.DataFrame:
@@ -58,24 +60,39 @@ def bad_ticks(market: Market) -> pd.DataFrame:
     return _listed(market, rows, columns, moves, "held back")
 
 
+def _on_news(market: Market, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    if market.dollar_volume is None:
+        return np.zeros(len(rows), bool)
+    before = market.dollar_volume[(rows[:, None] - np.arange(1, 11)).clip(0), columns[:, None]]
+    usual = np.median(np.nan_to_num(before), axis=1)
+    return (usual > 0) & (market.dollar_volume[rows, columns] > _NEWS * usual)
+
+
 def split_suspects(market: Market, examined: np.ndarray) -> tuple[pd.DataFrame, bool]:
     """Lasting moves of a split's size among the `examined` stocks, and whether they are too many for chance.
 
     Real stocks halve too, but they fall by 45% or 55% just as often. So the moves close to a split's ratio are set
     against those a little further off, and against a base rate for data too small to have any.
     """
-    rows, columns, ratios = _large_moves(market, 2 * math.exp(-3 * _NEAR))
+    rows, columns, ratios = _large_moves(market, 2 * math.exp(-_BESIDE))
     mark, size = market.bars.mark, np.log(ratios)
     before, after = (mark[(rows + step).clip(0, len(mark) - 1), columns] for step in (-3, 2))
-    with np.errstate(divide="ignore"):
-        lasting = (before == 0) | (np.abs(np.log(after) - np.log(before.clip(1e-300)) - size) < np.abs(size) / 2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        lasting = (before == 0) | (np.abs(np.log(after / before) - size) < np.abs(size) / 2)
     higher = market.traded[rows, columns] / ratios.clip(max=1)
-    fair = examined[columns] & lasting & (higher > _PENNY)
+    fair = examined[columns] & lasting & (higher > _PENNY) & ~_on_news(market, rows, columns)
     distance = np.abs(np.abs(size)[:, None] - _SPLITS).min(axis=1)
-    near, beside = fair & (distance < _NEAR), fair & (distance >= _NEAR) & (distance < 3 * _NEAR)
-    chance = max(beside.sum() / 2, _REAL_RATE * np.count_nonzero(market.bars.live, axis=0)[examined].sum())
-    plain = near.sum() > 2 * chance + 4 * math.sqrt(chance)
-    return _listed(market, rows[near], columns[near], ratios[near] - 1, "looks like a split"), bool(plain)
+    days = np.count_nonzero(market.bars.live, axis=0)[examined].sum()
+
+    def too_many(kind: np.ndarray, rate: float, within: float) -> bool:
+        beside = np.sum(kind & (distance >= _NEAR) & (distance < _BESIDE)) / (_BESIDE - _NEAR)
+        chance = within * max(beside, rate * days)
+        return bool(np.sum(kind & (distance < within)) > 1.5 * chance + 4 * math.sqrt(chance))
+
+    kinds = ((fair, _BY_CHANCE), (fair & (size < 0) & (higher > _DEAR), _BY_CHANCE / 2))
+    plain = any(too_many(kind, rate, within) for kind, rate in kinds for within in (_CLOSE, _NEAR))
+    near = fair & (distance < _NEAR)
+    return _listed(market, rows[near], columns[near], ratios[near] - 1, "looks like a split"), plain
 
 
 def not_daily(name: str, dates: pd.DatetimeIndex) -> str | None:
@@ -105,7 +122,7 @@ def _exits(market: Market) -> Iterator[str]:
     if not ended and len(market.dates) > MONTH and len(market.tickers) > 1:
         yield "No stock ever delists, so the data holds survivors only. This biases every result."
     elif ended and not market.delistings:
-        yield f"{ended:,} stocks end early with no delisting return. They are closed at their last price."
+        yield f"The data has no delisting returns, so stocks that end early ({ended:,}) are closed at their last price."
     if late := [market.tickers[stock] for day, stock in market.delistings if day and not bars.age[day - 1, stock]]:
         yield f"Delisting returns not booked, as they follow {MAX_MISSING} or more missing bars: {some(late)}."
 
@@ -114,7 +131,7 @@ def data_warnings(market: Market) -> Iterator[str]:
     yield from _coverage(market)
     yield from _exits(market)
     if len(ticks := bad_ticks(market)):
-        yield f"Moves beyond a factor of {MAX_MOVE:g} were held back until a next bar confirmed them: {examples(ticks)}."
+        yield f"Moves beyond a factor of {MAX_MOVE:g} were held back unless a next bar agreed: {examples(ticks)}."
     dates = market.dates
     if len(holes := np.flatnonzero(np.diff(dates.to_numpy()) > np.timedelta64(10, "D"))):
         spans = [f"{dates[at]:%Y-%m-%d} to {dates[at + 1]:%Y-%m-%d}" for at in holes]

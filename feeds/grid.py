@@ -117,7 +117,7 @@ class Grid:
 
     def panel(self, role: str, kind: type = np.float64) -> np.ndarray:
         """A new array [date, stock], NaN where the role has no value."""
-        panel = np.full((len(self.dates) + 1, len(self.keys)), np.nan, kind)
+        panel: np.ndarray = np.full((len(self.dates) + 1, len(self.keys)), np.nan, kind)
         if self._repeats:
             rows, stocks, values = self.cells(role)
             panel[rows + 1, stocks] = values

@@ -73,19 +73,23 @@ def ticker_of(source: Source) -> str:
 
 def _is_wide(header: Header) -> bool:
     names = [header.keys[column] for column in header.others(header.date)]
-    known = [name for name in names if name in header.wanted.known]
+    known = [name for name in names if name in header.wanted.known or name in ("open", "high", "low")]
     declared = set(map(key, header.wanted.declared.values()))
     if any(name in declared or not could_be_ticker(name) for name in known):
         return False
     return bool(names) and (len(known) < 2 or 2 * len(known) < len(names))
 
 
+def _or_left(left: str, cell: str) -> str:
+    return cell or left
+
+
 def _ticker_row(header: Header, columns: Sequence[int]) -> list[str] | None:
     """Each column's ticker, if another header row gives it. A merged cell names the columns to its right too."""
     for row in header.around:
-        cells = [*row, *[""] * (len(header.names) - len(row))]
+        cells = [*map(clean_ticker, row), *[""] * (len(header.names) - len(row))]
         labelled = key(cells[0]) in NAMES["ticker"]
-        tickers = list(accumulate(map(clean_ticker, cells), lambda left, cell: cell or left))
+        tickers = list(accumulate(cells, _or_left))
         mine = {tickers[column] for column in columns}
         if all(mine) and len(mine) == len(columns) and (len(columns) > 1 or (labelled and len(set(tickers[1:])) == 1)):
             return tickers

@@ -127,8 +127,8 @@ def read_tickers(source: Source) -> list[str]:
     if not columns:
         return []
     cells = table.read(columns)
-    rows = [(at, row) for at, row in enumerate(zip(*(_tickers(cells, c) for c in columns), strict=True)) if any(row)]
-    rows = [(at, [cell for cell in row if cell]) for at, row in rows if not row[0].startswith("#")]
+    filled = [list(filter(None, row)) for row in zip(*(_tickers(cells, column) for column in columns), strict=True)]
+    rows = [(at, row) for at, row in enumerate(filled) if row and not row[0].startswith("#")]
     for at, row in rows:
         if any(" " in cell for cell in row) or (len(row) > 1 and len(rows) > 1):
             raise cells.place.error(

@@ -39,7 +39,7 @@ class Stocks:
 
     dates: pd.DatetimeIndex
     about: pd.DataFrame
-    """By ticker: `id`, `sector`, and `basis`, which is "declared", "vendor" or "unknown" for what says it is adjusted."""
+    """By ticker: `id`, `sector`, and `basis`, what says that it is adjusted: "declared", "vendor" or "unknown"."""
     panels: Mapping[str, np.ndarray]
     delistings: pd.DataFrame
     """date, ticker, total_return; and `priced`, whether the stock has a bar that day."""
@@ -90,7 +90,7 @@ def _compounded(name: str, grid: Grid, close: np.ndarray, notes: list[str]) -> n
     adjusted = np.multiply.accumulate(returns, axis=0, out=returns)
     lost = priced[1:] & priced[:-1] & unknown[1:]
     if count := np.count_nonzero(lost):
-        notes.append(f"{count:,} rows have a price but no return. They count as no bar, and that day's move is lost.")
+        notes.append(f"Rows with a price but no return ({count:,}) count as no bar, and their day's move is lost.")
         priced[1:] &= ~lost
     adjusted[~priced] = np.nan
     return adjusted
@@ -148,7 +148,7 @@ def derive(name: str, grid: Grid, vendor: Vendor) -> Stocks:
     if "adj_close" in grid:
         adjusted = grid.panel("adj_close")
         if lacking := np.count_nonzero(np.isnan(adjusted) & ~np.isnan(close)):
-            notes.append(f"{lacking:,} rows have a close but no adjusted close. They count as no bar.")
+            notes.append(f"Rows with a close but no adjusted close ({lacking:,}) count as no bar.")
         np.copyto(close, adjusted, where=np.isnan(close), casting="same_kind")
     elif "total_return" in grid:
         adjusted = _compounded(name, grid, close, notes)

@@ -61,7 +61,7 @@ def _implausible(series: pd.Series, role: Role) -> str | None:
         return f"it moves {moves.median():.0%} a day, as VIX does. Check that --index and --vix are not swapped."
     odd = (series < 2) | (series > 250) if role == "vix" else (series < 0) | (moves > 0.4)
     if odd.any():
-        return f"its close on {odd.idxmax():%Y-%m-%d} is {series[odd.idxmax()]:g}, which cannot be. Mend or delete the row."
+        return f"its close on {odd.idxmax():%Y-%m-%d} cannot be {series[odd.idxmax()]:g}. Mend or delete the row."
     return None
 
 

@@ -163,12 +163,10 @@ def _from_rows(rows: Iterable[Sequence[str]], header: Header, place: Place, colu
     numbered = enumerate(rows)
     while batch := list(islice(numbered, 1 + 1_000_000 // width)):
         for at, row in batch:
-            if len(row) < named or any(map(str.strip, row[width:])):
-                if any(map(looks_like_date, row)) if header.wanted.series else len(row) > width:
-                    problem = (
-                        f"{len(row)} cells under {named} headers. Complete the row, and quote text that holds commas."
-                    )
-                    raise place.error(at, problem)
+            ragged = len(row) < named or any(map(str.strip, row[width:]))
+            if ragged and (any(map(looks_like_date, row)) if header.wanted.series else len(row) > width):
+                remedy = "Give each header one cell, and quote any that holds the separator."
+                raise place.error(at, f"{len(row)} cells under {named} headers. {remedy}")
         for column, done in chunks.items():
             texts = [row[column] if column < len(row) else "" for _, row in batch]
             if (garbled := next((k for k, text in enumerate(texts) if "\ufffd" in text), None)) is not None:
@@ -186,7 +184,7 @@ def _from_excel(path: Path, wanted: Wanted) -> Table:
     book = CalamineWorkbook.from_path(path)
     sheets = {}
     for name in book.sheet_names:
-        cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
         rows = [list(map(_cell_text, row)) for row in cells]
         sheets[name] = rows, find_header(rows[:HEAD_ROWS], f"{path}, sheet {name}", wanted)
     tables = [name for name, (_, h) in sheets.items() if h.others(h.date) and (h.date is not None or not wanted.series)]

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from switchnet.feeds.calendar import nyse_days
 from switchnet.feeds.errors import DataError
 from switchnet.feeds.returns import Stocks
 from switchnet.feeds.tickers import is_index, some
@@ -19,13 +20,9 @@ def days_text(dates: pd.DatetimeIndex) -> str:
 
 
 def _market_closed(dates: pd.DatetimeIndex) -> np.ndarray:
-    closed = np.asarray(dates.day_of_week > 4)
-    if not closed.all():
-        import exchange_calendars  # slow to import and to build, and clean data never needs it
-
-        week = pd.Timedelta(days=7)
-        closed = ~dates.isin(exchange_calendars.get_calendar("XNYS", dates[0] - week, dates[-1] + week).sessions)
-    return closed
+    days = dates.to_numpy("datetime64[D]")
+    weekend = ~np.is_busday(days)
+    return weekend if weekend.all() else ~np.isin(days, nyse_days(days[0], days[-1]))  # the calendar is slow to build
 
 
 def _real_days(dates: pd.DatetimeIndex, adjusted: np.ndarray, counts: np.ndarray, notes: list[str]) -> np.ndarray:
@@ -74,7 +71,7 @@ def tidy(name: str, stocks: Stocks) -> Stocks:
 
 
 def dated_delistings(stocks: Stocks) -> dict[tuple[int, int], float]:
-    """By row and column. One that shares a row with the last price was not known at that close: it is the next day's."""
+    """By row and column. One on the row of the last price was not known at that close, so it is the next day's."""
     table = stocks.delistings
     dates = pd.DatetimeIndex(table["date"])
     rows = np.where(table["priced"], stocks.dates.searchsorted(dates, "right"), stocks.dates.searchsorted(dates))
