@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 SLOPE = 0.2
+EPSILON = 1e-5
 
 Drop = Callable[[Tensor], Tensor]
 """Applies dropout. The trainer supplies one for each step."""
@@ -20,11 +21,6 @@ Drop = Callable[[Tensor], Tensor]
 def keep(x: Tensor) -> Tensor:
     """No dropout."""
     return x
-
-
-def activate(x: Tensor) -> Tensor:
-    # In place where that is free: under autograd, writing to a view costs a copy on the way back.
-    return functional.leaky_relu(x, SLOPE, inplace=not x.requires_grad or x._base is None)
 
 
 class StackedLinear(nn.Module):
@@ -38,7 +34,7 @@ class StackedLinear(nn.Module):
 
 
 class Dense(StackedLinear):
-    """A square linear map, then batch norm.
+    """A square linear map, batch norm, an optional skip, and leaky ReLU. Its vectors are [member x feature].
 
     Steps that learn keep no running statistics. Those are the mean over the passes made in training mode
     without gradients since `passes` was last zeroed, so they describe the finished weights.
@@ -49,22 +45,25 @@ class Dense(StackedLinear):
 
     def __init__(self, members: int, width: int) -> None:
         super().__init__(members, width, width, bias=False)
-        self.scale = nn.Parameter(torch.ones(members, width))
-        self.shift = nn.Parameter(torch.zeros(members, width))
-        self.register_buffer("mean", torch.zeros(members, width))
-        self.register_buffer("variance", torch.ones(members, width))
-        self.passes = 0
+        self.scale = nn.Parameter(torch.ones(members * width))
+        self.shift = nn.Parameter(torch.zeros(members * width))
+        self.register_buffer("mean", torch.zeros(members * width))
+        self.register_buffer("variance", torch.ones(members * width))
+        self.channels, self.passes = members * width, 0
 
-    def forward(self, x: Tensor) -> Tensor:
-        channels = super().forward(x).view(1, -1, x.shape[2])
-        scale, shift = self.scale.view(-1), self.shift.view(-1)
+    def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
+        shape, count = x.shape, self.channels
+        mapped = torch.bmm(self.weight, x).view(1, count, shape[2])
         if self.training and torch.is_grad_enabled():
             # One group per channel is batch norm, and this kernel is five times as fast on a CPU.
-            return torch.group_norm(channels, len(scale), scale, shift).view_as(x)
-        self.passes += self.training
-        statistics = self.mean.view(-1), self.variance.view(-1)
-        momentum = 1 / max(self.passes, 1)
-        return functional.batch_norm(channels, *statistics, scale, shift, self.training, momentum).view_as(x)
+            out = torch.native_group_norm(mapped, self.scale, self.shift, 1, count, shape[2], count, EPSILON)[0]
+        else:
+            self.passes += self.training
+            affine, momentum = (self.scale, self.shift), 1 / max(self.passes, 1)
+            out = functional.batch_norm(mapped, self.mean, self.variance, *affine, self.training, momentum, EPSILON)
+        if skip is not None:
+            out += skip.reshape(1, count, shape[2])
+        return functional.leaky_relu_(out, SLOPE).view(shape)
 
 
 class Block(nn.Module):
@@ -76,6 +75,5 @@ class Block(nn.Module):
         self.drop_output, self.skip = drop_output, skip
 
     def forward(self, x: Tensor, drop: Drop) -> Tensor:
-        branch = self.second(drop(activate(self.first(x))))
-        out = activate(branch + x if self.skip else branch)
+        out = self.second(drop(self.first(x)), x if self.skip else None)
         return drop(out) if self.drop_output else out

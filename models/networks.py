@@ -13,12 +13,12 @@ import torch
 from torch import Tensor, nn
 
 from switchnet.models.features import MARKET_INPUTS, STOCK_INPUTS
-from switchnet.models.layers import Block, Dense, Drop, StackedLinear, activate, keep
+from switchnet.models.layers import Block, Dense, Drop, StackedLinear, keep
 from switchnet.models.recipes import Recipe
 
 
 class Network(nn.Module):
-    """Every tensor of the state has a leading member axis."""
+    """Every tensor of the state is split evenly among the members along its first axis."""
 
     uses_market = False
     capturable = True
@@ -29,6 +29,7 @@ class Network(nn.Module):
 
     def __init__(self, members: int, recipe: Recipe) -> None:
         super().__init__()
+        self.size = members
 
     def initialise(self, generators: Sequence[np.random.Generator]) -> None:
         """Draw each member's weights from its own generator, in the range that torch's Linear uses."""
@@ -39,10 +40,10 @@ class Network(nn.Module):
                 layer.weight.data.copy_(torch.from_numpy(drawn))
 
     def member_state(self, member: int) -> dict[str, Tensor]:
-        return {name: tensor[member].cpu().clone() for name, tensor in self.state_dict().items()}
+        return {name: tensor.chunk(self.size)[member].cpu().clone() for name, tensor in self.state_dict().items()}
 
     def load_members(self, states: Sequence[dict[str, Tensor]]) -> None:
-        self.load_state_dict({name: torch.stack([state[name] for state in states]) for name in states[0]})
+        self.load_state_dict({name: torch.cat([state[name] for state in states]) for name in states[0]})
 
 
 class Blocks(nn.ModuleList):
@@ -123,7 +124,7 @@ class AttentionResNet(ResNet):
         for depth, block in enumerate(self.main):
             out = block(x, drop)
             if depth % 2 == 0:
-                mask = self.to_mask[depth // 2](activate(self.attend[depth // 2](x))).softmax(dim=1)
+                mask = self.to_mask[depth // 2](self.attend[depth // 2](x)).softmax(dim=1)
                 out = out * mask * STOCK_INPUTS
             x = out
         return x

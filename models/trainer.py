@@ -61,17 +61,15 @@ class Stack:
         device = batches.resident.device
         self.network, self.batches, self.loss = network.to(device).train(), batches, loss
         named = {name: value for name, value in network.named_parameters() if value.requires_grad}
-        self.parameters: list[Tensor] = list(named.values())
-        sizes = [value.numel() for value in self.parameters]
-        # One padded vector. The optimiser rounds a vector's last few values differently, so without the padding
-        # a member's result would depend on its place in the stack.
+        sizes = [value.numel() for value in named.values()]
+        # Parameters and gradients are views of one padded vector each. The optimiser rounds a vector's last few
+        # values differently, so without the padding a member's result would depend on its place in the stack.
         self.flat, self.gradient, self.average, self.square, self.penalised = (
             torch.zeros(sum(sizes) + _PADDING, device=device) for _ in range(5)
         )
-        self.used = self.gradient[:-_PADDING]
-        parts = (vector[:-_PADDING].split(sizes) for vector in (self.flat, self.penalised))
-        for (name, value), part, penalised in zip(named.items(), *parts, strict=True):
-            value.data = part.view_as(value).copy_(value.detach())
+        parts = (vector[:-_PADDING].split(sizes) for vector in (self.flat, self.gradient, self.penalised))
+        for (name, value), part, gradient, penalised in zip(named.items(), *parts, strict=True):
+            value.data, value.grad = part.view_as(value).copy_(value.detach()), gradient.view_as(value)
             penalised.fill_(name.endswith("weight") and value.ndim > 1)
         self.count = torch.zeros((), device=device)
         self.total = torch.zeros(len(batches.members), device=device)
@@ -82,10 +80,10 @@ class Stack:
 
     def step(self, draw: Tensor, rate: Tensor, penalty: Tensor) -> None:
         recipe, losses = self.batches.recipe, self.losses(draw)
-        found = torch.autograd.grad(losses.sum(), self.parameters, materialize_grads=True)
+        self.gradient.zero_()
+        losses.sum().backward()
         with torch.no_grad():
             self.total += losses
-            torch.cat([gradient.flatten() for gradient in found], out=self.used)
             if recipe.penalty:
                 self.gradient += self.flat * self.penalised * (2 * penalty)
             adamw(
