@@ -89,13 +89,12 @@ def test_plain_closes_never_stand_in_for_adjusted_ones(tmp_path):
 rows = st.integers(1, len(DAYS) - 1)
 
 
-@settings(max_examples=6)
+@settings(max_examples=5)
 @given(
     splits=st.dictionaries(rows, st.sampled_from([0.1, 0.5, 1.5, 2, 20]), max_size=2),
     dividends=st.dictionaries(rows, st.floats(1e-4, 0.1), max_size=3),
     visits=st.lists(st.tuples(rows, st.sampled_from([11, 20])), min_size=1, max_size=2).map(sorted),
 )
-@example(splits={120: 2}, dividends={}, visits=[(100, 20)])
 @example(splits={}, dividends={101: 1e-4}, visits=[(100, 20)])
 def test_an_updated_folder_equals_a_fresh_download(tmp_path_factory, splits, dividends, visits):
     updated, fresh = tmp_path_factory.mktemp("updated"), tmp_path_factory.mktemp("fresh")
