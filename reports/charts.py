@@ -71,8 +71,8 @@ def _axes(height: float = 2.6) -> Iterator[Axes]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser sets the text, in its own fonts.
         axes = Figure(figsize=(4.6, height)).add_axes((0.16, 0.46 / height, 0.825, 1 - 0.54 / height))
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        for axis, most in ((axes.xaxis, 6), (axes.yaxis, 8)):
+            axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
         yield axes
 
 

@@ -39,8 +39,8 @@ def signal(variants: Sequence[Variant]) -> Section:
     }
     daily = columns(variants, lambda variant: variant.model.signal["rank_ic"])
     smoothed = daily.rolling(pd.Timedelta(days=182)).mean().where(daily.notna())
-    # The first means rest on a few days, and would set the chart's scale.
-    smoothed = smoothed.iloc[3 * MONTH :] if len(smoothed) > 12 * MONTH else smoothed
+    # The first means rest on fewer days, and would set the chart's scale.
+    smoothed = smoothed.iloc[6 * MONTH :] if len(smoothed) > 12 * MONTH else smoothed
     note = "The t statistic is on monthly means, and needs 12. A coin's cross-entropy is 0.6931."
     blocks: list[Chart | Table] = [
         charts.lines(Labels("Rank IC over time", "Date", "Mean of the last six months"), smoothed, palette),
@@ -67,7 +67,7 @@ def switch(variants: Sequence[Variant]) -> Section | None:
         return Section(title, "This needs a month of VIX, and a mask that moves.")
     paths = pd.DataFrame({"VIX": vix, "Weight moved": regimes.mask_shift(mask)}).dropna()
     note = f"On average the switch moves {paths['Weight moved'].mean():.0%} of the weight away from an even mask."
-    over_time = Labels("How far the mask is from even, and VIX", "Date", "Deviations from the mean", note=note)
+    over_time = Labels("How far the mask is from even, and VIX", "Date", "Standard deviations", note=note)
     ranks = correlations.quantile([1, 0.75, 0.25, 0], axis="columns").T
     ranks.columns = ["Highest unit", "Upper quartile", "Lower quartile", "Lowest unit"]
     note = "Each year has a fresh network with its own units. VIX is one of its inputs, so some link is expected."

@@ -104,6 +104,7 @@ def _mended_quantstats(years: list[int]) -> Iterator[None]:
         patch.object(logging.getLogger("matplotlib.font_manager"), "disabled", True),  # It insists on Arial.
         patch.object(quantstats.reports, "metrics", _tied_metrics),
         patch.multiple(quantstats.stats, drawdown_details=_drawdowns_from_the_start, r_squared=_r_squared_if_defined),
+        patch.object(quantstats.plots, "log_returns"),  # Its "log" scale is linear up to 200%, so it is left out.
         patch.object(Figure, "tight_layout"),
         patch.object(pyplot, "savefig", partial(_save, years)),
     ):

@@ -41,8 +41,8 @@ def _who(findings: Sequence[Finding], verb: str) -> str:
 
 
 def _allowing(finding: Finding) -> str:
-    allowance = f", allowing for {finding.comparisons:,} comparisons" if finding.comparisons > 1 else ""
-    return f"p = {p_value(finding.p)}{allowance}".replace("= <", "< ")
+    allowance = f", or {p_value(finding.p)} allowing for {finding.comparisons:,} comparisons"
+    return f"p = {p_value(finding.estimate.p)}{allowance * (finding.comparisons > 1)}".replace("= <", "< ")
 
 
 def _headline(evidence: Evidence) -> str:
