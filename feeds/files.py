@@ -9,7 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 from platformdirs import user_cache_dir
+from pyarrow import csv
 
 _FORMULA = r"^(?='*[=+\-@\t\r])"
 
@@ -57,10 +59,10 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
 
 def read_csv(path: Path) -> pd.DataFrame:
     """Read back exactly what `write_csv` wrote."""
-    text = dict.fromkeys(("ticker", "sector", "reason"), "str")
-    table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    text = dict.fromkeys(("ticker", "sector", "reason"), pa.string())
+    options = csv.ConvertOptions(column_types={"date": pa.timestamp("ns"), **text}, null_values=[""])
+    stored = csv.read_csv(path, convert_options=options, parse_options=csv.ParseOptions(newlines_in_values=True))
+    table = stored.to_pandas().astype({field.name: float for field in stored.schema if field.type == pa.null()})
     for name in text.keys() & set(table):
         table[name] = table[name].str.replace("^'" + _FORMULA[1:], "", regex=True)
-    if "date" in table:
-        table["date"] = pd.to_datetime(table["date"], format="%Y-%m-%d").astype("datetime64[ns]")
     return table

@@ -41,9 +41,11 @@ class PanelBroker(bt.BrokerBase):
     def get_notification(self) -> None:
         return None
 
-    def send(self, stocks: np.ndarray, shares: np.ndarray, prices: np.ndarray) -> None:
+    def send(self, stocks: np.ndarray, targets: np.ndarray, prices: np.ndarray) -> None:
+        """Trade each of `stocks` to its target number of shares."""
+        shares = targets - self._shares[stocks]
         self._fees = self.getcommissioninfo(self._feed).getcommission(shares, prices)
-        self._shares[stocks] += shares
+        self._shares[stocks] = targets
         self.cash -= shares @ prices + self._fees.sum()
 
     def costs(self) -> np.ndarray:
@@ -62,21 +64,26 @@ class StockOrders:
         self._strategy, self._feeds = strategy, feeds
         strategy.broker.set_coc(True)
 
-    def send(self, stocks: np.ndarray, shares: np.ndarray, prices: np.ndarray) -> None:
+    def send(self, stocks: np.ndarray, targets: np.ndarray, prices: np.ndarray) -> None:
         now = max(feed.datetime[0] for feed in self._feeds if len(feed))
-        self._orders, self._prices = {}, prices
-        for slot in np.argsort(shares * prices).tolist():  # sales first: they pay for the purchases
-            place = self._strategy.buy if shares[slot] > 0 else self._strategy.sell
-            order = self._orders[slot] = place(self._feeds[stocks[slot]], size=abs(float(shares[slot])))
-            order.created.dt = now  # or an exit would be dated at the stock's last bar
+        feeds = [self._feeds[stock] for stock in stocks]
+        held = np.array([self._strategy.broker.getposition(feed).size for feed in feeds], float)
+        self._orders, self._prices = [], prices
+        for slot in np.argsort((targets - held) * prices).tolist():  # sales first: they pay for the purchases
+            have, want = float(held[slot]), float(targets[slot])
+            # The broker's rounding leaves a sliver of an order unfilled if it crosses zero, so that takes two.
+            for size in filter(None, (-have, want) if have * want < 0 else (want - have,)):
+                order = (self._strategy.buy if size > 0 else self._strategy.sell)(feeds[slot], size=abs(size))
+                order.created.dt = now  # or an exit would be dated at the stock's last bar
+                self._orders.append((slot, order))
 
     def costs(self) -> np.ndarray:
-        costs = np.empty(len(self._orders))
-        for slot, order in self._orders.items():
+        costs = np.zeros(len(self._prices))
+        for slot, order in self._orders:
             if order.status != order.Completed:
                 raise InputError(
                     f"The broker did not fill the order for {order.data._name} on {self._strategy.datetime.date(0)} "
                     f"({order.getstatusname()}). Give it stock-like commissions, no volume filler and enough cash."
                 )
-            costs[slot] = order.executed.comm + order.executed.size * (order.executed.price - self._prices[slot])
+            costs[slot] += order.executed.comm + order.executed.size * (order.executed.price - self._prices[slot])
         return costs

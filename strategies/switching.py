@@ -137,7 +137,7 @@ class SwitchingStrategy(bt.Strategy):
         if self.p.terms.impact:
             impact = impact_cost(bars, stocks, shares * prices, self.p.terms.impact) * (tape.age[stocks] > 0)
             self.broker.add_cash(-impact.sum())
-        self._desk.send(stocks, shares, prices)
+        self._desk.send(stocks, target[stocks], prices)
         self._basket = stocks, shares, prices, impact  # type: ignore[assignment]
         self._shares, self._held = target, np.flatnonzero(target)
         self._legs = np.stack([np.maximum(target, 0), np.minimum(target, 0)])

@@ -1,0 +1,82 @@
+"""Runs that are killed, that fill their disk, or that race each other."""
+
+import os
+import resource
+import subprocess
+import sys
+import time
+
+import pytest
+from support import QUICK, cli
+
+import switchnet
+from switchnet.reports import page
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SWITCHNET_CACHE", str(tmp_path / "cache"))
+    return lambda: {path.name: path.stat().st_mtime_ns for path in (tmp_path / "cache").glob("fits/[!.]*")}
+
+
+def command(data, out, steps=20):
+    models = "--model", "linear", "--model", "switching"
+    return [str(part) for part in ("run", "--data", data, *models, "--train-years", 1, "--ensemble", 2, "--steps", steps, "--out", out)]
+
+
+def start(arguments, **options):
+    launcher = [sys.executable, "-c", "from switchnet.runners.cli import main; main()"]
+    return subprocess.Popen([*launcher, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
+
+
+def assert_as_if_undisturbed(folder, monkeypatch):
+    monkeypatch.setenv("SWITCHNET_CACHE", str(folder / "empty cache"))
+    clean = switchnet.run(config=folder / "settings.toml")
+    assert switchnet.load_run(folder).summary.equals(clean.summary)
+
+
+def test_a_killed_run_resumes_to_the_same_result(data, tmp_path, cache, monkeypatch):
+    arguments = command(data, tmp_path / "out", steps=200)
+    process, deadline = start(arguments), time.monotonic() + 120
+    while len(cache()) < 4 and process.poll() is None and time.monotonic() < deadline:
+        time.sleep(0.01)
+    process.kill()
+    process.communicate()
+    kept = cache()
+    assert 4 <= len(kept) < 8
+    assert not (tmp_path / "out/summary.json").exists()
+    assert cli(*arguments).exit_code == 0
+    assert kept.items() <= cache().items()
+    assert_as_if_undisturbed(tmp_path / "out", monkeypatch)
+
+
+def test_a_full_disk_loses_and_corrupts_nothing(data, tmp_path, cache, monkeypatch):
+    """The limit lets linear's fits be written, and fails switching's partway."""
+    arguments = command(data, tmp_path / "out")
+    process = start(arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)))
+    message = process.communicate()[1]
+    assert process.returncode == 3
+    assert "run the command again" in message
+    assert "Traceback" not in message
+    kept = cache()
+    assert len(kept) == len(os.listdir(tmp_path / "cache/fits")) == 4
+    assert cli(*arguments).exit_code == 0
+    assert kept.items() <= cache().items()
+    assert_as_if_undisturbed(tmp_path / "out", monkeypatch)
+
+
+def test_a_fault_in_plotting_loses_no_training(data, tmp_path, cache, monkeypatch):
+    with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
+        broken.setattr(page, "write_report", lambda *_: 1 / 0)
+        switchnet.run(tmp_path / "out", data=data, model="linear", **QUICK)
+    kept = cache()
+    assert len(kept) == 4
+    switchnet.run(tmp_path / "out", data=data, model="linear", **QUICK)
+    assert cache() == kept
+
+
+def test_two_runs_at_once_share_a_cache_safely(data, tmp_path, cache):
+    processes = [start(command(data, tmp_path / name)) for name in "ab"]
+    assert [(process.communicate()[1], process.returncode)[1] for process in processes] == [0, 0]
+    assert len(cache()) == 8
+    assert switchnet.load_run(tmp_path / "a").summary.equals(switchnet.load_run(tmp_path / "b").summary)

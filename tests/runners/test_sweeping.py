@@ -1,0 +1,86 @@
+import threading
+import time
+
+import pandas as pd
+import pytest
+from support import cli
+
+import switchnet
+from switchnet.reports.significance import deflated_sharpe
+
+
+@pytest.fixture(scope="module")
+def swept(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    settings = f"data = {str(data)!r}\ntrain_years = 1\nsteps = 20\nensemble = 1\nmodel = 'switching'\n"
+    (folder / "grid.toml").write_text(settings + "[grid]\nseed = [0, 1]\ncost_bps = [5]")
+    return folder, switchnet.sweep(folder / "grid.toml", folder / "local")
+
+
+def test_a_sweep_is_its_runs_and_its_deflated_sharpe_counts_them_all(swept):
+    folder, table = swept
+    assert sorted(table["run"]) == ["seed-0", "seed-1"]
+    alone = switchnet.run(config=folder / "local/seed-1/settings.toml")
+    row = table.set_index("run").loc["seed-1"]
+    assert row["sharpe"] == alone.summary.loc["switching", "sharpe"]
+    assert row["deflated_sharpe"] == pytest.approx(deflated_sharpe(alone.models["switching"].returns["net"], 2))
+
+
+def test_a_second_sweep_keeps_finished_cells(swept):
+    folder, _ = swept
+    written = (folder / "local/seed-0/summary.json").stat().st_mtime_ns
+    assert cli("sweep", folder / "grid.toml", "--out", folder / "local").exit_code == 0
+    assert (folder / "local/seed-0/summary.json").stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("seed = 1", "needs a [grid]"),
+        ("[grid]\nsede = [1, 2]", "Use seed"),
+        ("[grid]\nseed = [1, 1]", "only once"),
+        ("[grid]\nlag = [1, -1]", "--lag"),
+        (f"[grid]\nseed = {list(range(100))}\nsteps = {list(range(1, 100))}", "more than 1,000"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_any_run(tmp_path, text, cause):
+    (tmp_path / "grid.toml").write_text(text)
+    result = cli("sweep", tmp_path / "grid.toml", "--out", tmp_path / "out")
+    assert result.exit_code == 2
+    assert cause in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_two_node_cluster_that_loses_a_worker_gives_the_local_results(swept, monkeypatch):
+    pytest.importorskip("ray", reason="needs the cluster extra")
+    import psutil
+    from ray.cluster_utils import Cluster
+
+    folder, local = swept
+    monkeypatch.setenv("SWITCHNET_CACHE", str(folder / "nodes' cache"))
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 10**8, "include_dashboard": False}
+    cluster, killed, over = Cluster(initialize_head=True, head_node_args=node), [], threading.Event()
+
+    def kill_a_busy_worker():
+        while not killed and not over.is_set():
+            for process in psutil.Process().children(recursive=True):
+                try:
+                    if process.cmdline()[0].startswith("ray::seed-"):
+                        process.kill()
+                        killed.append(process)
+                        break
+                except (psutil.Error, IndexError):
+                    continue
+            time.sleep(0.05)
+
+    try:
+        cluster.add_node(**node)
+        threading.Thread(target=kill_a_busy_worker, daemon=True).start()
+        remote = switchnet.sweep(folder / "grid.toml", folder / "remote", ray=cluster.address)
+    finally:
+        over.set()
+        cluster.shutdown()
+    assert killed
+    pd.testing.assert_frame_equal(remote, local, check_exact=True)
+    assert (folder / "remote/seed-1/switching/tearsheet.html").exists()

@@ -1,0 +1,94 @@
+"""Small markets and plain re-computations that several test files share."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from click.testing import CliRunner
+
+from switchnet.feeds.market import Market
+from switchnet.feeds.options import Universe
+from switchnet.feeds.simulated import simulate
+from switchnet.models.baselines import ScoreTable
+from switchnet.runners.cli import main
+from switchnet.runners.experiment import Experiment
+from switchnet.runners.inputs import prepare
+from switchnet.runners.settings import resolve_settings
+
+QUICK = {"train_years": 1, "steps": 20, "ensemble": 2}
+QUICK_FLAGS = ["--train-years", 1, "--steps", 20, "--ensemble", 2]
+ANY_STOCK = Universe(min_price=0, min_cap=0, min_volume=0)
+
+
+def small_market(**changes):
+    """With QUICK, out of sample from January 2016: two folds and 15 months."""
+    return simulate(**{"stocks": 50, "first": "2013-11-01", "last": "2017-03-31"} | changes)
+
+
+def experiment(market, **settings):
+    return Experiment(prepare(resolve_settings(**QUICK | settings), market))
+
+
+def outcome(market, model, **settings):
+    trial = experiment(market, model=model, **settings)
+    forecaster = trial.forecaster(next(iter(trial.settings.models)))
+    return trial.trade(forecaster, trial.score(forecaster))
+
+
+def scrambled_after(market, date, seed=1):
+    """Every number after `date` is replaced, some by a thousand times their size."""
+    random, later = np.random.default_rng(seed), market.dates > date
+    changes = {}
+    for name, size in {"adjusted": 1, "traded": 1, "dollar_volume": 1e3, "cap": 1e3, "index": 1, "vix": 1e3}.items():
+        changes[name] = getattr(market, name).copy()
+        changes[name][later] *= size * random.uniform(0.5, 2, changes[name][later].shape)
+    return replace(market, **changes, delistings={key: r for key, r in market.delistings.items() if not later[key[0]]})
+
+
+def market_of(prices, **facts):
+    """From a wide table of closes."""
+    prices = prices.sort_index(axis=1)
+    values = np.ascontiguousarray(prices.to_numpy(float))
+    return Market(dates=prices.index, tickers=tuple(prices), adjusted=values, traded=values.astype("f"), **facts)
+
+
+def score_table(wide):
+    table = wide.rename_axis(index="date", columns="ticker").stack().dropna().rename("score").reset_index()
+    return ScoreTable(table, ANY_STOCK)
+
+
+def tables(market):
+    """The market as a user's DataFrames."""
+    panels = {"adj_close": market.adjusted, "close": market.traded, "market_cap": market.cap}
+    panels["volume"] = market.dollar_volume / market.traded
+    wide = {name: pd.DataFrame(panel, market.dates, list(market.tickers)).stack() for name, panel in panels.items()}
+    return {
+        "prices": pd.DataFrame(wide).dropna().rename_axis(["date", "ticker"]).reset_index(),
+        "index": pd.DataFrame({"date": market.dates, "close": market.index}),
+        "vix": pd.DataFrame({"date": market.dates, "close": market.vix}),
+        "sectors": pd.DataFrame({"ticker": market.tickers, "sector": market.sectors}),
+    }
+
+
+def write_data(market, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in tables(market).items():
+        table.to_csv(folder / f"{name}.csv", index=False)
+    return folder
+
+
+def cli(*arguments):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+def rebuild_equity(fills, closes, capital):
+    """From fills and a wide table of closes alone, one trade at a time."""
+    marks, cash, shares, equity = closes.ffill(), capital, {}, {}
+    by_day = dict(list(fills.groupby("date")))
+    for day, prices in marks.iterrows():
+        for fill in by_day[day].itertuples() if day in by_day else ():
+            cash -= fill.value + fill.cost
+            bought = fill.value / prices[fill.ticker]
+            shares[fill.ticker] = 0 if fill.reason == "delisted" else shares.get(fill.ticker, 0) + bought
+        equity[day] = cash + sum(count * prices[ticker] for ticker, count in shares.items())
+    return pd.Series(equity)
