@@ -123,6 +123,11 @@ def _exits(market: Market) -> Iterator[str]:
         yield "No stock ever delists, so the data holds survivors only. This biases every result."
     elif ended and not market.delistings:
         yield f"The data has no delisting returns, so stocks that end early ({ended:,}) are closed at their last price."
+    recent = market.adjusted[-MONTH - 1 :]
+    if len(recent) > MONTH and (
+        still := [market.tickers[k] for k in np.flatnonzero((recent == recent[0]).all(axis=0))]
+    ):
+        yield f"Prices that have stood still for {MONTH} days, as if filled forward after a delisting: {some(still)}."
     if late := [market.tickers[stock] for day, stock in market.delistings if day and not bars.age[day - 1, stock]]:
         yield f"Delisting returns not booked, as they follow {MAX_MISSING} or more missing bars: {some(late)}."
 

@@ -35,6 +35,7 @@ _SPELLINGS = [
         rf"(?P<y>\d{{4}})[-/ ]{_MONTH}[-/ ](?P<d>\d\d?)",
     )
 ]
+_ANY_DATE = re.compile(r"\d[-/. ]+\d+[-/. ]+\d|\d{8}|[^\W\d]\W*\d")  # rules out words and prices at little cost
 _SERIAL = re.compile(r"[1-7]\d{4}(\.\d*)?")
 _UNIX_TIME = re.compile(r"(\d{9,10})(\d{3}|\d{6}|\d{9})?")
 _NOT_PLAIN = re.compile(r"\d\d?\D+\d\d?\D+\d\d\b|\d{5}\b|\d{9}")
@@ -75,7 +76,7 @@ def _match(text: str) -> re.Match[str] | None:
 
 
 def looks_like_date(text: str) -> bool:
-    return len(text) > 5 and _match(text) is not None
+    return len(text) > 5 and _ANY_DATE.search(text) is not None and _match(text) is not None
 
 
 @lru_cache(maxsize=1 << 16)
@@ -107,7 +108,9 @@ def _formatted(text: str, date_format: str) -> int:
 def _from_arrow(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
     if getattr(values.type, "tz", None):
         values = pc.local_timestamp(values)
-    return values.cast(pa.date32()).cast(pa.int32()).fill_null(NO_DAY - _UNIX).to_numpy() + _UNIX
+    days = values if values.type == pa.date32() else values.cast(pa.date32())
+    days = (days.combine_chunks() if isinstance(days, pa.ChunkedArray) else days).view(pa.int32())
+    return (days.fill_null(NO_DAY - _UNIX) if days.null_count else days).to_numpy() + _UNIX
 
 
 def _spelled(cells: Cells, codes: np.ndarray, texts: list[str], style: DateStyle) -> np.ndarray:
@@ -175,6 +178,7 @@ def read_days(cells: Cells, column: int, style: DateStyle, *, open_ended: bool =
                     raise cells.place.error(row, problem) from None
     if open_ended:
         return days.clip(NO_DAY, END_OF_TIME)
-    if (outside := (days < NO_DAY) | (days >= END_OF_TIME)).any():
-        raise cells.place.error(outside.argmax(), "the date is not between 1900 and 2199. Mend it.")
+    if days.min(initial=NO_DAY) < NO_DAY or days.max(initial=NO_DAY) >= END_OF_TIME:
+        row = ((days < NO_DAY) | (days >= END_OF_TIME)).argmax()
+        raise cells.place.error(row, "the date is not between 1900 and 2199. Mend it.")
     return days

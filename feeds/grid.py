@@ -42,7 +42,8 @@ class Grid:
         self._cell += self._stock
         taken = np.zeros((len(self.dates) + 1, len(self.keys)), bool)
         taken.ravel()[self._cell] = True
-        self._repeats = np.count_nonzero(taken[1:]) < np.count_nonzero(self._day)
+        repeats = np.count_nonzero(taken[1:]) < np.count_nonzero(self._day)
+        self._repeated = np.flatnonzero(np.bincount(self._cell)[self._cell] > 1) if repeats else np.zeros(0, int)
 
     def __contains__(self, role: str) -> bool:
         return role in self._parts[0].numbers or role in self._parts[0].labels
@@ -94,6 +95,13 @@ class Grid:
             entry -= len(part.days)
         return part.at(entry)
 
+    def _values(self, role: str) -> tuple[np.ndarray, np.ndarray]:
+        """Each entry's value, and the entries that share their cell and have one."""
+        values = _joined([part.numbers[role] for part in self._parts])
+        repeated = self._repeated[~np.isnan(values[self._repeated])]
+        self._refuse_conflicts(role, repeated, values[repeated])
+        return values, repeated
+
     def _refuse_conflicts(self, role: str, entries: np.ndarray, values: np.ndarray) -> None:
         cells = self._cell[entries]
         _, first, inverse = np.unique(cells, return_index=True, return_inverse=True)
@@ -109,18 +117,14 @@ class Grid:
 
     def cells(self, role: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The row, column and value of each entry that has this role. An exact repeat is listed again."""
-        values = _joined([part.numbers[role] for part in self._parts])
+        values, _ = self._values(role)
         entries = np.flatnonzero(~np.isnan(values))
-        if self._repeats:
-            self._refuse_conflicts(role, entries, values[entries])
         return self._cell[entries] // len(self.keys) - 1, self._stock[entries], values[entries]
 
     def panel(self, role: str, kind: type = np.float64) -> np.ndarray:
         """A new array [date, stock], NaN where the role has no value."""
+        values, repeated = self._values(role)
         panel: np.ndarray = np.full((len(self.dates) + 1, len(self.keys)), np.nan, kind)
-        if self._repeats:
-            rows, stocks, values = self.cells(role)
-            panel[rows + 1, stocks] = values
-        else:
-            panel.ravel()[self._cell] = _joined([part.numbers[role] for part in self._parts])
+        panel.ravel()[self._cell] = values
+        panel.ravel()[self._cell[repeated]] = values[repeated]  # a blank repeat hides no value
         return panel[1:]

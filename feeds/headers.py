@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from switchnet.feeds.dates import looks_like_date
 from switchnet.feeds.errors import DataError
@@ -17,7 +17,7 @@ HEAD_ROWS = 60
 _IN_MANY_FILES = ("date", "ticker", "id")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Wanted:
     """The kind of table that is looked for."""
 
@@ -39,6 +39,20 @@ class Wanted:
     @cached_property
     def known(self) -> frozenset[str]:
         return frozenset(name for role in self.roles for name in self.keys(role))
+
+
+@lru_cache(maxsize=16)  # a folder's files share a header
+def _columns_by_role(keys: tuple[str, ...], date: int | None, wanted: Wanted) -> dict[str, tuple[int, ...]]:
+    taken = {key(header) for role, header in wanted.declared.items() if role in wanted.roles}
+    present = {name for column, name in enumerate(keys) if column != date}
+    found = {}
+    for role in wanted.roles:
+        names = [
+            name for name in wanted.keys(role) if name in present and (role in wanted.declared or name not in taken)
+        ]
+        if names:
+            found[role] = tuple(column for column, name in enumerate(keys) if name == names[0] and column != date)
+    return found
 
 
 @dataclass(frozen=True)
@@ -68,20 +82,22 @@ class Header:
         if sure or not wanted:
             return next(iter(sure), None)
         dated = [column for column, cell in enumerate(self.sample[: len(self.names)]) if looks_like_date(cell)]
-        if len(dated) > 1 and dated[0] > 0:
+        if not self.wanted.series:  # where dates may also bound a period
+            dated = [column for column in dated if column == 0 and self.keys[0] not in self.wanted.known]
+        elif len(dated) > 1 and dated[0] > 0:
             dated = []
         return next((c for c in named if c in dated), next(iter(dated or named), None))
 
-    def all_of(self, role: str) -> list[int]:
-        """The columns that bear the role's best name. One that --columns gave another role is not among them."""
-        declared = self.wanted.declared
-        taken = () if role in declared else {key(h) for other, h in declared.items() if other in self.wanted.roles}
-        for name in self.wanted.keys(role):
-            if name in self.keys and name not in taken:
-                found = [c for c, k in enumerate(self.keys) if k == name and c != self.date]
-                if found:
-                    return found
-        return []
+    def first(self, column: int) -> str:
+        return self.sample[column] if column < len(self.sample) else ""
+
+    @cached_property
+    def _roles(self) -> Mapping[str, Sequence[int]]:
+        return _columns_by_role(tuple(self.keys), self.date, self.wanted)
+
+    def all_of(self, role: str) -> Sequence[int]:
+        """The columns that bear the role's best name."""
+        return self._roles.get(role, ())
 
     def find(self, role: str) -> int | None:
         found = self.all_of(role)

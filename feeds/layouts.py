@@ -26,6 +26,8 @@ from switchnet.feeds.tables import Table, stem
 from switchnet.feeds.tickers import clean_ticker
 from switchnet.feeds.vendors import NAMES, could_be_ticker, key
 
+_TELLING = ("ticker", "id", "close", "adj_close", "traded", "total_return", "volume", "score")
+_UNUSED = {"open", "high", "low"}
 _AFTER_TICKER = re.compile(r"([ _-](historical[ _]data|history|data|daily|prices|us_d))?( \(\d+\))?$", re.IGNORECASE)
 
 
@@ -72,12 +74,18 @@ def ticker_of(source: Source) -> str:
 
 
 def _is_wide(header: Header) -> bool:
-    names = [header.keys[column] for column in header.others(header.date)]
-    known = [name for name in names if name in header.wanted.known or name in ("open", "high", "low")]
-    declared = set(map(key, header.wanted.declared.values()))
-    if any(name in declared or not could_be_ticker(name) for name in known):
-        return False
-    return bool(names) and (len(known) < 2 or 2 * len(known) < len(names))
+    """Whether the headers are tickers. A few may also be columns' names, as CAP, LOW and TIC are."""
+    wanted, columns = header.wanted, header.others(header.date)
+    for role in _TELLING:
+        for column in header.all_of(role):
+            first = header.first(column)
+            holds_words = (
+                role == "ticker" and first[:1].isalpha() and first.lower() not in ("nan", "null", "none", "na")
+            )
+            if role in wanted.declared or not could_be_ticker(header.keys[column]) or holds_words or len(columns) == 1:
+                return False
+    known = sum(bool(header.all_of(role)) for role in _TELLING) + len(_UNUSED.intersection(header.keys))
+    return bool(columns) and (known < 2 or 2 * known < len(columns))
 
 
 def _or_left(left: str, cell: str) -> str:
@@ -102,8 +110,8 @@ def find_layout(header: Header, numbers: Sequence[str], labels: Sequence[str], t
         raise DataError(f"{header.source} has no header row. Start it with one, such as date,ticker,{numbers[0]}.")
     date = header.need("date")
     if _is_wide(header):
-        columns = header.others(date)
-        return Layout("wide", {numbers[0]: columns}, tickers=[clean_ticker(header.names[c]) for c in columns])
+        stocks = header.others(date)
+        return Layout("wide", {numbers[0]: stocks}, tickers=[clean_ticker(header.names[c]) for c in stocks])
     found = {role: columns for role in numbers if (columns := header.all_of(role))}
     named = {role: column for role in labels if (column := header.find(role)) is not None}
     long = "ticker" in named or "id" in named

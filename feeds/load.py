@@ -78,7 +78,9 @@ def _unadjusted(prices: Prices, market: Market, basis: np.ndarray, notes: list[s
         plain = checks.split_suspects(market, basis == "unknown")[1]
     if not plain:
         return splits, None
-    header = next(dict(form.columns).get("close", "HEADER") for form in prices.forms if "adj_close" not in form.roles)
+    header = next(
+        dict(form.columns).get("close", "HEADER") for form in prices.forms if "adj_close" not in dict(form.columns)
+    )
     return splits, (
         f"{prices.name}: the prices are not adjusted for splits, by the look of {checks.examples(splits)}. "
         f"Give adjusted prices. If these moves are real, say so with --columns 'adj_close={header}'."

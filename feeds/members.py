@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from switchnet.feeds.cells import Cells
-from switchnet.feeds.dates import END_OF_TIME, NO_DAY, DateStyle, read_days, to_dates
+from switchnet.feeds.dates import END_OF_TIME, NO_DAY, DateStyle, looks_like_date, read_days, to_dates
 from switchnet.feeds.errors import DataError
 from switchnet.feeds.headers import Wanted
 from switchnet.feeds.lists import stock_column
@@ -19,7 +19,7 @@ from switchnet.feeds.vendors import Declared
 
 _YES = re.compile(r"(?i)true|yes|y|x|(?=.*[1-9])\d*[.,]?\d*(e-?\d+)?%?")  # an index weight will do
 _NO = re.compile(r"(?i)|false|no|n|nan|na|0*[.,]?0*%?")
-_CHANGES = {"action", "change", "event", "added", "removed", "add", "remove"}
+_CHANGES = {"action", "change", "event"}
 
 
 def _flags(cells: Cells, column: int) -> np.ndarray:
@@ -51,8 +51,10 @@ def _long(
     header = table.header
     start, end, flag = map(header.find, ("start", "end", "member"))
     date = header.date if start is None and end is None else None
-    if date is not None and _CHANGES & set(header.keys):
+    if header.date is not None and _CHANGES & set(header.keys):
         raise DataError(f"{header.source} lists changes. Give each member's ticker, start and end instead.")
+    if date is start is end is None and any(map(looks_like_date, header.sample)):
+        raise header.lacks("start")
     cells = table.read([stock, start, end, date, flag])
     codes, texts = cells.distinct(stock)
     first, last = np.full(len(codes), NO_DAY), np.full(len(codes), END_OF_TIME)

@@ -73,13 +73,19 @@ def _parse(cells: Cells, columns: list[int], skip_words: bool) -> np.ndarray:
     return values[codes]
 
 
+def _floats(values: pa.ChunkedArray) -> np.ndarray:
+    # Chunk by chunk, which spares Arrow a joined copy of its own.
+    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks]
+    return chunks[0] if len(chunks) == 1 else np.concatenate(chunks or [[]])
+
+
 def read_numbers(cells: Cells, columns: Sequence[int], *, skip_words: bool = False) -> list[np.ndarray]:
     """Floats with NaN for a missing cell. With `skip_words`, a column that holds no number at all is all missing."""
     found, texts = {}, []
     for column in columns:
         values = cells.columns[column]
         if pa.types.is_floating(values.type):
-            found[column] = values.to_numpy()
+            found[column] = _floats(values)
         elif pa.types.is_integer(values.type) or pa.types.is_decimal(values.type) or not len(values):
             found[column] = values.cast(pa.float64(), safe=False).to_numpy()
         else:

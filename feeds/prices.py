@@ -31,16 +31,12 @@ _PRICES = ("close", "adj_close", "traded")
 
 @dataclass(frozen=True)
 class Form:
-    """How a table was understood. Tables of one form are laid out together."""
+    """How a table was understood."""
 
     layout: str
     vendor: Vendor
     columns: tuple[tuple[str, str], ...]
     """Role and header."""
-
-    @property
-    def roles(self) -> tuple[str, ...]:
-        return tuple(role for role, _ in self.columns)
 
 
 @dataclass(frozen=True)
@@ -76,7 +72,7 @@ def _conventional(entries: Entries, form: Form) -> Entries:
     """Undo the vendor's codes and units, and refuse values that cannot be."""
     numbers, labels, headers = dict(entries.numbers), dict(entries.labels), dict(form.columns)
     for role, values in entries.numbers.items():
-        least = np.fmin.reduce(values, initial=np.inf)
+        least = np.fmin.reduce(values, initial=1)
         floor = -1 if role.endswith("return") else 0
         if least < floor:
             if floor:
@@ -96,11 +92,12 @@ def _conventional(entries: Entries, form: Form) -> Entries:
         gone = returns == -1
         if flag:
             gone |= np.array([text in ("Y", "TRUE", "1") for text in flag.texts])[flag.codes]
-        numbers["delisting_return"] = np.where(gone, returns, numbers.get("delisting_return", np.nan))
         if gone.any():
-            numbers |= {
-                role: np.where(gone, np.nan, numbers[role]) for role in (*_PRICES, "total_return") if role in numbers
-            }
+            numbers["delisting_return"] = np.where(gone, returns, numbers.get("delisting_return", np.nan))
+            for role in numbers.keys() & {*_PRICES, "total_return"}:
+                numbers[role] = np.where(gone, np.nan, numbers[role])
+        elif "delisting_return" not in numbers:  # so that a folder's files keep the same roles
+            numbers["delisting_return"] = np.broadcast_to(np.nan, len(returns))
     return replace(entries, numbers=numbers, labels=labels)
 
 
@@ -132,7 +129,7 @@ def _stock_files(folder: Path, others: Collection[Path], notes: list[str]) -> li
         if 0 < len(left_out := set(filter(test, files))) < len(files):
             notes.append(f"Files left out of the prices, {what}: {some(sorted(path.name for path in left_out))}.")
             files = [path for path in files if path not in left_out]
-    refuse_large_files(str(folder), files)
+    refuse_large_files(str(folder), sum(path.stat().st_size for path in files if path.exists()))
     return files
 
 

@@ -7,10 +7,11 @@ import csv
 import gzip
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -39,12 +40,15 @@ _UNPACKERS: dict[str, Callable[..., Any]] = {
     ".xz": lzma.open,
     ".zst": partial(pa.input_stream, compression="zstd"),
 }
+_PACKED = (".zip", *_UNPACKERS)
 _EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
-SUFFIXES = (".csv", ".tsv", ".txt", ".zip", ".feather", *_UNPACKERS, *_EXCEL, *_PARQUET)
+SUFFIXES = (".csv", ".tsv", ".txt", ".feather", *_PACKED, *_EXCEL, *_PARQUET)
 _DAMAGE = (OSError, EOFError, csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 _QUOTED = re.compile(r'"[^"]*"')
 _LABELS = pa.dictionary(pa.int32(), pa.string())
+_ISO = re.compile(r"\d{4}-\d\d-\d\d")
+_BLOCK = 1 << 21
 _LONGEST_LINE = 1 << 24
 
 
@@ -70,9 +74,10 @@ def _reading(name: str) -> Iterator[None]:
 
 def stem(path: Path) -> str:
     """A file's name without the suffixes that say how it is stored."""
-    while path.suffix.lower() in SUFFIXES:
-        path = path.with_suffix("")
-    return path.name
+    name, suffix = os.path.splitext(path.name)
+    while suffix.lower() in SUFFIXES:
+        name, suffix = os.path.splitext(name)
+    return name + suffix
 
 
 def source_name(source: Source, role: str) -> str:
@@ -82,17 +87,17 @@ def source_name(source: Source, role: str) -> str:
 def open_table(source: Source, wanted: Wanted) -> Table:
     if isinstance(source, pd.DataFrame | pd.Series):
         return _from_pandas(source, source_name(source, wanted.name), wanted)
-    path = Path(source)
+    path = source if isinstance(source, Path) else Path(source)
     if not path.is_file():
         problem = "is a folder, not one table" if path.is_dir() else "does not exist"
         raise DataError(f"{path} {problem}. Check the path of the {wanted.name}.")
-    refuse_large_files(str(path), [path])
+    refuse_large_files(str(path), size := path.stat().st_size)
     with _reading(str(path)):
         if (suffix := path.suffix.lower()) in _PARQUET:
             return _from_parquet(path, wanted)
         if suffix == ".feather":
             return _from_pandas(pd.read_feather(path), str(path), wanted)
-        return _from_excel(path, wanted) if suffix in _EXCEL else _from_text(path, wanted)
+        return _from_excel(path, wanted) if suffix in _EXCEL else _from_text(path, size, wanted)
 
 
 def _open_bytes(path: Path) -> IO[bytes]:
@@ -111,43 +116,53 @@ def _open_text(path: Path) -> IO[str]:
 
 def _separator(lines: list[str]) -> str:
     """The mark that most rows hold. The comma comes last, since it may be a decimal mark."""
-    bare = [_QUOTED.sub("", line) for line in lines if not line.isspace()][-9:]
-    return max("\t;|,", key=lambda mark: sum(mark in line for line in bare) or (mark == ",") / 2)
+    bare = _QUOTED.sub("", "".join(lines).rstrip()).split("\n")[-9:]
+    return max("\t;|,", key=lambda mark: sum([mark in line for line in bare]) or (mark == ",") / 2)
 
 
-def _from_text(path: Path, wanted: Wanted) -> Table:
+def _from_text(path: Path, size: int, wanted: Wanted) -> Table:
     with _open_text(path) as file:
         lines = list(islice(iter(partial(file.readline, _LONGEST_LINE), ""), HEAD_ROWS))
     if lines and lines[0].count("\0") > 1:
         raise DataError(f"{path} is not UTF-8 text. Save it as UTF-8 CSV, Parquet or Excel.")
+    if size > _BLOCK and path.suffix.lower() not in _PACKED:
+        refuse_many_rows(str(path), round(size // max(map(len, lines)), -3))  # the fewest that it is likely to have
     separator = _separator(lines)
     split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
     header = find_header((next(split([line])) for line in lines), str(path), wanted)
     place = Place(str(path), "line", header.start + 1)
     # Arrow does not see a quote that follows a space.
-    plain = not any(f'{separator} "' in line for line in lines)
+    plain = f'{separator} "' not in "".join(lines)
 
-    def by_arrow(labels: Sequence[int], numbers: Sequence[int], kind: pa.DataType) -> Cells:
-        types = {str(column): kind for column in numbers} | {str(column): _LABELS for column in labels}
-        with _open_bytes(path) as file:
+    def by_arrow(types: Mapping[int, pa.DataType]) -> Cells:
+        names = list(map(str, range(len(header.names))))
+        with _open_bytes(path) if path.suffix.lower() in _PACKED else pa.OSFile(str(path)) as file:
             table = pyarrow.csv.read_csv(
                 file,
                 pyarrow.csv.ReadOptions(
                     skip_rows=header.start,
-                    column_names=list(map(str, range(len(header.names)))),
-                    block_size=max(1 << 22, 4096 * len(header.names)),
-                    use_threads=path.stat().st_size > 1 << 22,
+                    column_names=names,
+                    block_size=max(_BLOCK, 4096 * len(names)),
+                    use_threads=size > _BLOCK,
                 ),
                 pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),  # so that rows count lines
-                pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=MISSING),
+                pyarrow.csv.ConvertOptions(
+                    column_types={names[column]: kind for column, kind in types.items()},
+                    include_columns=[names[column] for column in types],
+                    null_values=MISSING,
+                ),
             )
-        return Cells(place, header.names, dict(zip(map(int, types), table.columns, strict=True)), separator)
+        return Cells(place, header.names, dict(zip(types, table.columns, strict=True)), separator)
 
     def fetch(labels: Sequence[int], numbers: Sequence[int]) -> Cells:
-        # Fastest first. Between semicolons 1.234 may be a thousand, so such numbers are always looked at as text.
-        for kind in [pa.float64()] * (separator != ";") + [pa.string()] if plain else []:
+        as_text = dict.fromkeys(numbers, pa.string()) | dict.fromkeys(labels, _LABELS)
+        # Between semicolons 1.234 may be a thousand, so such numbers are always looked at as text.
+        typed = as_text | dict.fromkeys(numbers if separator != ";" else (), pa.float64())
+        if header.wanted.series and header.date is not None and _ISO.fullmatch(header.first(header.date)):
+            typed[header.date] = pa.date32()
+        for types in (typed, as_text) if plain else ():  # fastest first
             with suppress(pa.ArrowInvalid):
-                return by_arrow(labels, numbers, kind)
+                return by_arrow(types)
         with _open_text(path) as file:
             rows = split(islice(file, header.start, None), strict=False)
             return replace(_from_rows(rows, header, place, [*labels, *numbers]), separator=separator)

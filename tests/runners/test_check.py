@@ -47,8 +47,8 @@ def test_eligible_names_and_the_first_test_month_follow_the_history():
     prices = pd.DataFrame(
         {"OLD": 20 * level, "PENNY": level, "NEW": np.where(days.year > 2011, 30 * level, np.nan)}, days
     )
-    result = checked(prices[5:], train_years=2)
-    assert result.years.to_dict("list") == {"stocks": [2, 2, 3, 3, 3], "eligible": [0, 1, 2, 2, 2]}
+    result = checked(prices.assign(**{f"TWIN{k}": prices.OLD for k in range(10)})[5:], train_years=2)
+    assert result.years.to_dict("list") == {"stocks": [12, 12, 13, 13, 13], "eligible": [0, 11, 12, 12, 12]}
     assert result.first_test_month == pd.Period("2013-01")
 
 
