@@ -12,7 +12,7 @@ from switchnet.reports.claims import Claim
 from switchnet.reports.exhibits import Exhibit, daily_gap, skipped
 from switchnet.reports.layout import Chart, Section, Table
 from switchnet.reports.paper_returns import COLOURS, Strategy
-from switchnet.reports.performance import FIGURES, MISSING, Figure
+from switchnet.reports.performance import FIGURES, Figure
 from switchnet.reports.published import CROSS_ENTROPY, INSIDE, OUTSIDE
 
 _PHASES = dict(zip(("train", "validate", "test"), PALETTE, strict=False))
@@ -33,12 +33,12 @@ def windows_exhibit(windows: pd.DataFrame | str) -> Exhibit:
     bars = {f"{phase} {year}": pd.Series(year, pd.Index([first, last]).unique()) for year, phase, first, last in rows}
     colours = {name: _PHASES[name.split()[0]] for name in bars}
     chart = charts.lines(Labels("Days of each fit", "Date", "Test year"), pd.DataFrame(bars), colours, level=None)
-    spans = windows.assign(span=[f"{first:%Y-%m-%d} to {last:%Y-%m-%d}" for *_, first, last in rows])
-    cells = spans.pivot(index="year", columns="phase", values="span").reindex(columns=list(_PHASES)).fillna(MISSING)
-    blocks: list[Chart | Table] = [
-        replace(chart, legend=_PHASES),
-        Table("Their dates", cells.rename(columns=str.capitalize).rename_axis("Year"), prose=True),
-    ]
+    cells = pd.DataFrame(
+        [(f"{first:%Y-%m-%d}", f"{last:%Y-%m-%d}") for *_, first, last in rows],
+        pd.Index([f"{year}, {phase}" for year, phase, *_ in rows], name="Fit"),
+        ["First day", "Last day"],
+    )
+    blocks: list[Chart | Table] = [replace(chart, legend=_PHASES), Table("Their dates", cells)]
     text = (
         "Each year has a fresh fit. A label spans 20 days, so the gaps keep every label out of the next period. "
         "The paper trains on five years, the last tenth for validation, and tests on 2013 to June 2017."

@@ -39,9 +39,9 @@ class Strategy:
     books: Mapping[str, Books] = field(default_factory=dict)
     reason: str = ""
 
-    def monthly_gaps(self, winner: str, loser: str) -> pd.Series:
-        """Out of sample, times 12. Empty if either model was not run."""
-        books = self.books.get(OUTSIDE, {})
+    def monthly_gaps(self, winner: str, loser: str, sample: str = OUTSIDE) -> pd.Series:
+        """Times 12. Empty if either model was not run."""
+        books = self.books.get(sample, {})
         if not {winner, loser} <= books.keys():
             return pd.Series(index=pd.DatetimeIndex([]), dtype=float)
         first, second = (books[name].returns["net"].resample("ME").apply(total_return) for name in (winner, loser))
@@ -70,10 +70,9 @@ def _sample_blocks(
 ) -> tuple[list[Chart | Table], dict[str, pd.DataFrame]]:
     nets = pd.DataFrame({name: growth(book.returns["net"]) - 1 for name, book in books.items()})
     period = f"{nets.index[0]:%Y-%m-%d} to {nets.index[-1]:%Y-%m-%d}"
-    note = "The first year's fit, trading the days that it learnt from. Nobody could have earned this." * (
-        sample == INSIDE
-    )
-    labels = Labels(f"Profit {sample}, {period}", "Date", "Cumulative return", True, note)
+    note = "The first fit, trading the days that it learnt from. Nobody could have earned this." * (sample == INSIDE)
+    note += "".join(f" {name} was ruined, and ends early." for name, book in books.items() if book.ruined)
+    labels = Labels(f"Profit {sample}", period, "Cumulative return", True, note)
     blocks: list[Chart | Table] = [charts.lines(labels, nets, COLOURS)]
     stem = sample.replace(" ", "_")
     tables = {f"{prefix}_profit_{stem}": nets.reset_index()}
@@ -104,7 +103,7 @@ def _t_tests(strategy: Strategy, published: bool) -> tuple[Table, pd.DataFrame]:
     note = (
         f"Newey-West tests on {table['months'].max()} monthly returns, two-sided. The gap is 12 times their mean. "
         "The paper reports p below 0.10 for attention against ann and linear, and prints no t."
-    )
+    ) + " Its gap is that of its mean yearly returns." * published
     cells = cells.assign(p=table["p"].map(p_value)).rename_axis("Pair")
     return Table("Paired t-tests, out of sample", cells, note, wide=True), table.rename_axis("pair").reset_index()
 
@@ -146,6 +145,10 @@ def returns_exhibit(strategy: Strategy) -> Exhibit:
     pair = "switching", "attention"
     months = strategy.monthly_gaps(*pair).loc["2016":"2016"]
     claims.append(Claim("switching beats attention in 2016", _GAP, _gap(months), _published_gap(*pair, "2016")))
+    means, figure = BY_YEAR["return", INSIDE].mean(), Figure("Gap in return a year, in sample", ".2%")
+    for winner, loser in (("ann", "attention"), ("attention", "linear")):
+        gap = _gap(strategy.monthly_gaps(winner, loser, INSIDE))
+        claims.append(Claim(f"In sample, {winner} earns more than {loser}", figure, gap, means[winner] - means[loser]))
     if not strategy.books:
         return skipped(title, strategy.reason, claims)
     blocks, tables = _exhibit_parts(strategy, "strategy1", published=True)
@@ -189,6 +192,6 @@ def sectors_exhibit(strategy: Strategy, names: pd.Series) -> Exhibit:
         blocks.append(Table(f"Return by group, {sample}", cells, note, COLOURS, wide=True))
     text = (
         "The groups are the sectors of the data, where the slides use 24 GICS industry groups. "
-        "Their tables for this strategy are pictures, from which no figure is quoted."
+        "Our copy of the slides lacks their tables for this strategy, so no figure is quoted."
     )
     return Exhibit(Section(title, text, blocks), tables, claims)

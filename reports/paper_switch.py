@@ -28,6 +28,7 @@ _LEANS = {
     "daily": Figure("Response to daily returns", ".2f"),
     "monthly": Figure("Response to monthly returns", ".2f"),
 }
+_NOUNS = {"vix": "VIX", "reversal": "its reversal weight"}
 _PAIRS = {pair: " and ".join(pair).replace("vix", "VIX") for pair in MASK_CORRELATIONS}
 
 
@@ -67,19 +68,17 @@ def lean_slope(leans: pd.DataFrame, vix: pd.Series, signal: str) -> Interval:
 
 
 def _claims(study: SwitchStudy | None) -> list[Claim]:
-    weights, scores = [], []
-    for (signal, sign), verb, way in zip(_SIGNS.items(), ("rises", "falls"), ("towards", "away from"), strict=True):
-        across_seeds, slope = Interval(), Interval()
-        if study:
-            seeds = sign * study.correlations()[_PAIRS["vix", signal]].dropna()
-            across_seeds = Interval.around(seeds.mean(), seeds.sem(), len(seeds))
-            slope = lean_slope(study.leans, study.vix, signal)
-        figure = Figure(f"{'Correlation' if sign > 0 else 'Minus the correlation'} with VIX, over seeds", ".0%")
-        printed = sign * MASK_CORRELATIONS["vix", signal]
-        weights.append(Claim(f"The mask's {signal} weight {verb} with VIX", figure, across_seeds, printed))
-        figure = Figure(f"{verb.capitalize()[:-1]} in their rank correlation with it, for 10 points of VIX", ".3f")
-        scores.append(Claim(f"The scores lean {way} {signal} when VIX is high", figure, slope))
-    return weights + scores
+    claims = []
+    for pair, printed in MASK_CORRELATIONS.items():
+        seeds = np.sign(printed) * study.correlations()[_PAIRS[pair]].dropna() if study else pd.Series(dtype=float)
+        figure = Figure(f"{'Their' if printed > 0 else 'Minus their'} correlation, as a mean over seeds", ".0%")
+        text = f"The mask's {pair[1]} weight {'rises' if printed > 0 else 'falls'} as {_NOUNS[pair[0]]} rises"
+        claims.append(Claim(text, figure, Interval.around(seeds.mean(), seeds.sem(), len(seeds)), abs(printed)))
+    for signal, way, change in (("reversal", "towards", "Rise"), ("momentum", "away from", "Fall")):
+        figure = Figure(f"{change} in their rank correlation with it, for 10 points of VIX", ".3f")
+        slope = lean_slope(study.leans, study.vix, signal) if study else Interval()
+        claims.append(Claim(f"The scores lean {way} {signal} when VIX is high", figure, slope))
+    return claims
 
 
 def _by_seed(study: SwitchStudy) -> pd.DataFrame:
@@ -104,13 +103,14 @@ def switch_exhibit(study: SwitchStudy | str) -> Exhibit:
         "all_days": study.correlations().iloc[0],
         "out_of_sample": study.correlations(study.first_decision).iloc[0],
     }).rename_axis("pair")  # fmt: skip
-    percent = {"published": "Paper", "all_days": "Ours", "out_of_sample": "Ours, out of sample"}
+    percent = {"published": "Paper", "all_days": "Ours, all days", "out_of_sample": "Ours, out of sample"}
     spread = {label: Figure(label, ".0%") for label in _PAIRS.values()} | {
         "weight_moved": Figure("Weight moved from an even mask", ".0%"),
         "reversal_slope": Figure("Lean to reversal, per 10 of VIX", ".3f"),
     }
     note = f"An even mask gives each 3%. Up to {study.first_decision:%Y-%m-%d} the first fit is in sample."
     weights = Labels("The first seed's two weights", "Date", "Share of the mask", True, note)
+    periods = "The mask's figures are for all days, and the lean of the scores is out of sample."
     responses = (
         f"Means of {len(seeds)} seeds, on every fifth test day. Correlations are of ranks. "
         "A response is the score's move, in deviations, as all of a group's inputs rise by one: reversal makes the "
@@ -124,7 +124,7 @@ def switch_exhibit(study: SwitchStudy | str) -> Exhibit:
             formatted(pairs, {key: Figure(label, ".0%") for key, label in percent.items()}).rename_axis("Pair"),
             wide=True,
         ),
-        Table("The same from other seeds, on all days", formatted(seeds, spread).rename_axis("Seed"), wide=True),
+        Table("Seed by seed", formatted(seeds, spread).rename_axis("Seed"), periods, wide=True),
         Table(
             "What the scores lean on, by third of VIX",
             formatted(thirds, {"vix": Figure("Mean VIX", ".1f"), **_LEANS}).rename_axis("VIX"),

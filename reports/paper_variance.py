@@ -16,6 +16,7 @@ from switchnet.reports.exhibits import Exhibit, daily_gap, skipped
 from switchnet.reports.layout import Chart, Section, Table, formatted
 from switchnet.reports.performance import Figure
 from switchnet.reports.published import INSIDE, OUTSIDE, R_SQUARED
+from switchnet.reports.verdict import counted
 
 _TITLE = "Forecasting the index's variance (Table IV)"
 _BEST = "6-layer ResNet"
@@ -23,6 +24,7 @@ _CLAIMS = {
     (_BEST, LAST_MONTH): "The 6-layer ResNet forecasts variance better than last month's value",
     (_BEST, LEAST_SQUARES): "The 6-layer ResNet forecasts variance better than least squares",
     (_BEST, "2-layer ANN"): "The 6-layer ResNet forecasts variance better than the 2-layer ANN",
+    (_BEST, "2-layer ResNet"): "The 6-layer ResNet forecasts variance better than the 2-layer one",
     ("2-layer ANN", "3-layer ANN"): "A third plain layer makes the variance forecast worse",
     (_BEST, HAR): "The 6-layer ResNet forecasts variance better than HAR (our baseline)",
     (_BEST, VIX): "The 6-layer ResNet forecasts variance better than VIX (our baseline)",
@@ -86,7 +88,7 @@ def _claims(study: VarianceStudy | None) -> list[Claim]:
             ours, theirs = (study.errors(name, study.split.test, study.long_run) for name in (winner, loser))
             gap = daily_gap(pd.Series(theirs.mean(axis=0) - ours.mean(axis=0), study.sample.dates[study.split.test]))
         claims.append(
-            Claim(text, Figure("Gap in out-of-sample R²", ".0%"), gap, printed[winner] - printed.get(loser, np.nan))
+            Claim(text, Figure("Gap in out-of-sample R²", ".1%"), gap, printed[winner] - printed.get(loser, np.nan))
         )
     return claims
 
@@ -102,11 +104,12 @@ def variance_exhibit(study: VarianceStudy | str) -> Exhibit:
         study.sample.dates[test].rename("date"),
     )
     colours = {"Realised": SOFT, _BEST: PALETTE[0], HAR: PALETTE[1], "Expanding mean": PALETTE[2]}
-    networks = {name: 1 - study.errors(name, test, study.long_run).mean(axis=1) for name in study.noises}
+    har = study.errors(HAR, test, study.long_run).mean()
+    leads = {name: 100 * (har - study.errors(name, test, study.long_run).mean(axis=1)) for name in study.noises}
     note = (
         "Out of sample, R² is against the expanding mean, as in the slides. A crisis in the training years lifts that "
         "mean and flatters every model, so R² against the test days' own mean is shown too. In sample it is against "
-        f"the training days' mean. A network's R² is the mean of {len(networks[_BEST])} seeds' own."
+        f"the training days' mean. A network's R² is the mean over {counted(len(leads[_BEST]), 'seed')}."
     )
     blocks: list[Chart | Table] = [
         Table("R²", formatted(table, _COLUMNS).rename_axis("Model"), note, wide=True),
@@ -117,10 +120,15 @@ def variance_exhibit(study: VarianceStudy | str) -> Exhibit:
             level=None,
         ),
         charts.spreads(
-            Labels("Out-of-sample R² by seed", "R²", "", note="A tick is one seed, and the dot is their mean."),
-            table["out_of_sample"][list(networks)].to_dict(),
-            {name: sorted(seeds) for name, seeds in networks.items()},
-            dict.fromkeys(networks, PALETTE[0]),
+            Labels(
+                "Each network's lead over HAR",
+                "Points of out-of-sample R²",
+                "",
+                note="A tick is one seed, and the dot is their mean.",
+            ),
+            {name: seeds.mean() for name, seeds in leads.items()},
+            {name: sorted(seeds) for name, seeds in leads.items()},
+            dict.fromkeys(leads, PALETTE[0]),
         ),
     ]
     text = (

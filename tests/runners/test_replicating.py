@@ -95,7 +95,7 @@ def test_prices_alone_skip_what_needs_more(data, tmp_path):
     assert page.count("Skipped.") == 3 and "Give --sectors" in page and "Give --index and --vix" in page
     assert list(result.tables["strategy1_summary"]["model"]) == ["resnet", "attention", "ann", "linear"]
     lacking = result.claims[result.claims["claim"].str.contains("switching|variance|VIX|groups")]
-    assert set(lacking["verdict"]) == {"cannot be told"} and len(result.claims) == 24
+    assert set(lacking["verdict"]) == {"cannot be told"} and len(result.claims) == 28
 
 
 def test_overwriting_is_asked_for_and_leaves_no_stale_table(data, whole, tmp_path):
