@@ -52,6 +52,7 @@ def test_a_bad_grid_is_refused_before_any_run(tmp_path, text, cause):
 
 
 def test_a_two_node_cluster_that_loses_a_worker_gives_the_local_results(swept, monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # or Ray swaps loopback for the machine's address
     pytest.importorskip("ray", reason="needs the cluster extra")
     import psutil
     from ray.cluster_utils import Cluster
@@ -59,6 +60,8 @@ def test_a_two_node_cluster_that_loses_a_worker_gives_the_local_results(swept, m
     folder, local = swept
     monkeypatch.setenv("SWITCHNET_CACHE", str(folder / "nodes' cache"))
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    # That server asks cloud metadata services where it is running, even with usage statistics off.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
     node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 10**8, "include_dashboard": False}
     cluster, killed, over = Cluster(initialize_head=True, head_node_args=node), [], threading.Event()
 
