@@ -133,7 +133,8 @@ def main() -> None:
         print(
             f"{layout}: same numbers, {plain.seconds / mine.seconds:.1f} times as fast as pandas "
             f"({tuned.seconds / mine.seconds:.1f} as tuned pandas). Ten times the stocks take "
-            f"{large.seconds / small.seconds:.1f} the time and {large.megabytes / small.megabytes:.1f} the memory.",
+            f"{large.seconds / small.seconds:.1f} times the time "
+            f"and {large.megabytes / small.megabytes:.1f} times the memory.",
             flush=True,
         )
 

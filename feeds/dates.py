@@ -160,7 +160,7 @@ def read_days(cells: Cells, column: int, style: DateStyle, *, open_ended: bool =
     `open_ended` is for the bounds of a period, where "present" and 9999-12-31 mean that it has none.
     """
     values = cells.columns[column]
-    if pa.types.is_temporal(values.type):
+    if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
         days = _from_arrow(values)
     else:
         codes, distinct = cells.distinct(column)

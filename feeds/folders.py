@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from switchnet.feeds.errors import DataError
 from switchnet.feeds.options import Sources
 from switchnet.feeds.tables import SUFFIXES, stem
@@ -56,6 +58,8 @@ def resolve(sources: Sources) -> Sources:
             if source == "" or not path.exists():
                 raise DataError(f"{source} does not exist. Check the path given for --{role}.")
             source = path
+        elif not (source is None or isinstance(source, pd.DataFrame | pd.Series)):
+            raise DataError(f"{role} is a {type(source).__name__}. Give a path, a DataFrame or a Series.")
         found[role] = source
     return replace(sources, data=None, **found)
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from switchnet.feeds.dates import looks_like_date
 from switchnet.feeds.errors import DataError
 from switchnet.feeds.numbers import looks_like_number
 from switchnet.feeds.tickers import some
-from switchnet.feeds.vendors import NAMES, Declared, could_be_ticker, key
+from switchnet.feeds.vendors import NAMES, UNUSED, Declared, could_be_ticker, key
 
 HEAD_ROWS = 60
 """The header must be among a file's first rows."""
+_BAR = UNUSED.union(NAMES["close"], NAMES["adj_close"], NAMES["volume"])
 _IN_MANY_FILES = ("date", "ticker", "id")
 
 
@@ -120,10 +122,31 @@ class Header:
 
     def lacks(self, role: str) -> DataError:
         header = self.wanted.declared.get(role) or role
-        names = some([name[:30] for name in self.names if name], 12) or "no header"
+        names = some([name[:30] for name in self.names if name], 12)
+        among = f"among {names}" if names else "in a header row"
         # Scores, positions and lists of tickers are not among the files that --columns describes.
         option = "" if self.wanted.name in ("scores", "positions", "tickers") else f", or give --columns {role}=HEADER"
-        return DataError(f"{self.source}: no {header} column among {names}. Head one {header}{option}.")
+        return DataError(f"{self.source}: no {header} column {among}. Head one {header}{option}.")
+
+
+def _field_and_ticker(name: str, fields: frozenset[str]) -> tuple[str, str] | None:
+    name = name.strip("()'\"")
+    cuts = [(name[: cut.start()], name[cut.end() :]) for cut in re.finditer(r"['\"]?[._, ]+['\"]?", name[:60])]
+    pairs = [pair for cut in cuts for pair in (cut, cut[::-1]) if key(pair[0]) in fields and key(name) not in fields]
+    return max(pairs, key=lambda pair: (key(pair[0]) in _BAR, len(pair[0])), default=None)
+
+
+def unflattened(header: Header) -> Header:
+    """Two header rows in place of one whose every name joins a field and a ticker, as AAPL.Close or Close_AAPL."""
+    if "close" not in header.wanted.roles or header.date is None:
+        return header
+    names, tickers = list(header.names), ["Ticker"] * len(header.names)
+    for column in header.others(header.date):
+        if (pair := _field_and_ticker(names[column], header.wanted.known | UNUSED)) is None:
+            return header
+        names[column], tickers[column] = pair
+    split = replace(header, names=names, around=[tickers])
+    return split if (split.all_of("close") or split.all_of("adj_close")) and not split.all_of("ticker") else header
 
 
 def _ends(row: Sequence[str]) -> Sequence[str]:

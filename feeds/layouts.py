@@ -24,10 +24,9 @@ from switchnet.feeds.numbers import read_numbers
 from switchnet.feeds.options import Source
 from switchnet.feeds.tables import Table, stem
 from switchnet.feeds.tickers import clean_ticker
-from switchnet.feeds.vendors import NAMES, could_be_ticker, key
+from switchnet.feeds.vendors import NAMES, UNUSED, could_be_ticker, key
 
 _TELLING = ("ticker", "id", "close", "adj_close", "traded", "total_return", "volume", "score")
-_UNUSED = {"open", "high", "low"}
 _AFTER_TICKER = re.compile(r"([ _-](historical[ _]data|history|data|daily|prices|us_d))?( \(\d+\))?$", re.IGNORECASE)
 
 
@@ -84,7 +83,7 @@ def _is_wide(header: Header) -> bool:
             )
             if role in wanted.declared or not could_be_ticker(header.keys[column]) or holds_words or len(columns) == 1:
                 return False
-    known = sum(bool(header.all_of(role)) for role in _TELLING) + len(_UNUSED.intersection(header.keys))
+    known = sum(bool(header.all_of(role)) for role in _TELLING) + len(UNUSED.intersection(header.keys))
     return bool(columns) and (known < 2 or 2 * known < len(columns))
 
 
@@ -107,7 +106,8 @@ def _ticker_row(header: Header, columns: Sequence[int]) -> list[str] | None:
 def find_layout(header: Header, numbers: Sequence[str], labels: Sequence[str], ticker: str) -> Layout:
     """Work out the layout. A wide table's cells take the first role in `numbers`; `ticker` names a lone stock."""
     if not header.others():
-        raise DataError(f"{header.source} has no header row. Start it with one, such as date,ticker,{numbers[0]}.")
+        remedy = f"Start it with one, such as date,ticker,{numbers[0]}, and put the dates down a column."
+        raise DataError(f"{header.source} has no header row. {remedy}")
     date = header.need("date")
     if _is_wide(header):
         stocks = header.others(date)

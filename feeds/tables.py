@@ -28,7 +28,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from switchnet.feeds.cells import Cells, Place
 from switchnet.feeds.dates import looks_like_date
 from switchnet.feeds.errors import DataError
-from switchnet.feeds.headers import HEAD_ROWS, Header, Wanted, find_header
+from switchnet.feeds.headers import HEAD_ROWS, Header, Wanted, find_header, unflattened
 from switchnet.feeds.limits import refuse_large_files, refuse_many_rows
 from switchnet.feeds.numbers import MISSING
 from switchnet.feeds.options import Source
@@ -85,6 +85,11 @@ def source_name(source: Source, role: str) -> str:
 
 
 def open_table(source: Source, wanted: Wanted) -> Table:
+    table = _open(source, wanted)
+    return Table(unflattened(table.header), table.fetch)
+
+
+def _open(source: Source, wanted: Wanted) -> Table:
     if isinstance(source, pd.DataFrame | pd.Series):
         return _from_pandas(source, source_name(source, wanted.name), wanted)
     path = source if isinstance(source, Path) else Path(source)

@@ -22,7 +22,7 @@ _NAMES = {
     "close": "close closelast closeprice closingprice prc dlyprc dlyclose prccd pxlast lastprice vixclose price last "
     "schluss schlusskurs cloture cierre",
     "adj_close": "adjclose adjustedclose closeadj closeadjusted adjcloseprice adjustedcloseprice adjustedclosingprice "
-    "adjprice adjustedprice totalreturnindex totreturnindexgrossdvds",
+    "adjprice adjustedprice adjusted totalreturnindex totreturnindexgrossdvds",
     "traded": "closeunadj unadjclose unadjustedclose closeunadjusted rawclose tradedprice",
     "total_return": "totalreturn dlyret ret",
     "delisting_return": "delistingreturn dlret",
@@ -59,6 +59,8 @@ SERIES = {
     "index": ("index", "gspc", "spx", "sp500", "spindx", "spxindex"),
     "vix": ("vix", "vixcls", "vixindex", "vixhistory", "vixcurrent"),
 }
+UNUSED = frozenset(("open", "high", "low"))
+"""Never read, but a sign that the headers are fields and not tickers."""
 IN_THOUSANDS = ("shrout", "dlycap")
 RETURN_CODES = (-44.0, -55.0, -66.0, -77.0, -88.0, -99.0)
 """What CRSP writes in place of a missing return, where it does not write a letter."""

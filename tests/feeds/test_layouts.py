@@ -141,6 +141,12 @@ def test_a_repeated_row_may_leave_cells_blank():
     np.testing.assert_array_equal(load(table).dollar_volume, load(LONG).dollar_volume)
 
 
+@pytest.mark.parametrize("joined", ["{1}.{0}", "{0}_{1}", "('{0}', '{1}')"])
+def test_headers_that_join_a_field_and_a_ticker_are_taken_apart(joined):
+    table = w.two_level(S).rename(columns={"Close": "Adj Close"})
+    assert_true_returns(load(table.set_axis([joined.format(*pair) for pair in table.columns], axis=1)))
+
+
 def test_tickers_over_merged_cells_name_their_columns(tmp_path):
     text = ",IBM US Equity,,GE US Equity,\nDates,PX_LAST,PX_VOLUME,PX_LAST,PX_VOLUME\n2021-03-01,40,2,10,3\n"
     market = load(saved(tmp_path, text))
