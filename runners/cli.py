@@ -201,3 +201,46 @@ def orders(folder: Path, **options: Any) -> None:
 def sweep(file: Path, out: Path, **options: Any) -> None:
     """Run a grid of settings, and compare them all."""
     _show_comparison(_call(switchnet.sweep, file, out, **options), out)
+
+
+def _show_replication(result: Any, out: Path) -> None:
+    from switchnet.reports.exhibits import tally
+    from switchnet.runners.store import REPORT
+    from switchnet.runners.terminal import SIMULATED, say, show_table, show_warnings
+
+    title = f"{SIMULATED}. " * result.simulated + tally(list(result.claims["verdict"]))
+    show_table(title, ["Claim", "Verdict"], result.claims[["claim", "verdict"]].to_numpy(), text_columns=2)
+    show_warnings(result.warnings)
+    say("Open", f"  {out / REPORT}")
+
+
+@main.command()
+@settings(Sources, "start", "end", Universe)
+@settings(Training, inherited=True)
+@settings("cost_bps")
+@settings("lag", inherited=True)
+@click.option("--out", type=PATH, help="Folder for the page and its tables.  [default: a new one under runs/]")
+@config_option
+@overwrite_flag
+def paper(out: Path | None, **options: Any) -> None:
+    """Make every exhibit of the paper, with its figures beside ours.
+
+    The preset is paper, which fills at the decision's own close (--lag 0). --steps 200 gives a quick pass.
+    """
+    out = out or _default_out("paper")
+    _show_replication(_call(switchnet.paper, out, **options), out)
+
+
+@main.command()
+@settings("data", "index", "vix", "columns", "date_format", "seed", "device")
+@click.option("--start", metavar="DATE", help="First test day.  [default: 2015-01-01, if the data allows]")
+@click.option("--end", metavar="DATE", help="Last test day.  [default: 2017-12-31, or with --start the data's last]")
+@click.option("--ensemble", type=int, metavar="N", help="Seeds of each network.  [default: 5]")
+@click.option("--steps", type=int, metavar="N", help="Training steps.  [default: 500]")
+@click.option("--out", type=PATH, help="Folder for the page and its tables.  [default: a new one under runs/]")
+@config_option
+@overwrite_flag
+def volatility(out: Path | None, **options: Any) -> None:
+    """Forecast the index's variance from its past and VIX, as in the paper's Table IV."""
+    out = out or _default_out("volatility")
+    _show_replication(_call(switchnet.volatility, out, **options), out)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from switchnet.runners.check import check as check
     from switchnet.runners.ordering import orders as orders
     from switchnet.runners.replaying import replay as replay
+    from switchnet.runners.replicating import paper as paper
+    from switchnet.runners.replicating import volatility as volatility
     from switchnet.runners.running import compare as compare
     from switchnet.runners.running import run as run
     from switchnet.runners.store import load_run as load_run
@@ -37,10 +39,12 @@ _HOMES = {
     "fetch": "feeds.fetch",
     "load_run": "runners.store",
     "orders": "runners.ordering",
+    "paper": "runners.replicating",
     "replay": "runners.replaying",
     "run": "runners.running",
     "simulate": "feeds.simulated",
     "sweep": "runners.sweeping",
+    "volatility": "runners.replicating",
 }
 __all__ = list(_HOMES)
 
