@@ -48,6 +48,7 @@ _DAMAGE = (OSError, EOFError, csv.Error, zlib.error, lzma.LZMAError, zipfile.Bad
 _QUOTED = re.compile(r'"[^"]*"')
 _LABELS = pa.dictionary(pa.int32(), pa.string())
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
+_WHOLE = re.compile(r"[1-9]\d{4}|(19|20)\d\d[01]\d{3}")  # with no leading zero to lose
 _BLOCK = 1 << 21
 _LONGEST_LINE = 1 << 24
 
@@ -163,8 +164,11 @@ def _from_text(path: Path, size: int, wanted: Wanted) -> Table:
         as_text = dict.fromkeys(numbers, pa.string()) | dict.fromkeys(labels, _LABELS)
         # Between semicolons 1.234 may be a thousand, so such numbers are always looked at as text.
         typed = as_text | dict.fromkeys(numbers if separator != ";" else (), pa.float64())
-        if header.wanted.series and header.date is not None and _ISO.fullmatch(header.first(header.date)):
-            typed[header.date] = pa.date32()
+        for column in labels if header.wanted.series else ():
+            if column == header.date and _ISO.fullmatch(header.first(column)):
+                typed[column] = pa.date32()
+            elif (column == header.date or header.keys[column] == "permno") and _WHOLE.fullmatch(header.first(column)):
+                typed[column] = pa.int32()
         for types in (typed, as_text) if plain else ():  # fastest first
             with suppress(pa.ArrowInvalid):
                 return by_arrow(types)
