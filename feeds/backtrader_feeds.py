@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Mapping
+from typing import Any
 
 import backtrader as bt
 import numpy as np
@@ -21,7 +22,8 @@ FACTS = ("traded", "dollar_volume", "cap", "member")
 class ArrayFeed(bt.feed.DataBase):
     """Daily bars from arrays, stamped at midnight. Open, high and low repeat the close; other lines may be NaN."""
 
-    def __init__(self, dates: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, dates: np.ndarray, columns: Mapping[str, np.ndarray], ticker: str) -> None:
+        self._name = ticker
         prices = dict.fromkeys(("open", "high", "low"), columns["close"])
         self._columns = {"datetime": dates.astype(np.int64) + EPOCH, **prices, **columns}
         self._all = list(self.lines)
@@ -75,10 +77,10 @@ class StockFeed(ArrayFeed):
 class PanelFeed(ArrayFeed):
     """Each bar is one day's whole cross-section. Its own prices are a constant 1."""
 
-    lines = ("row",)
+    lines: Any = ("row",)
 
     def __init__(self, dates: np.ndarray, columns: Mapping[str, np.ndarray], bars: Bars) -> None:
-        super().__init__(dates, columns)
+        super().__init__(dates, columns, "panel")
         self.tickers, self._bars = bars.tickers, bars
 
     def today(self) -> tuple[np.datetime64, np.ndarray, np.ndarray]:
@@ -93,7 +95,7 @@ class PanelFeed(ArrayFeed):
 
 def panel_feed(market: Market, days: range) -> PanelFeed:
     rows = np.array(days)
-    return PanelFeed(market.bars.dates[rows], {"close": np.ones(len(rows)), "row": rows}, market.bars, name="panel")
+    return PanelFeed(market.bars.dates[rows], {"close": np.ones(len(rows)), "row": rows}, market.bars)
 
 
 def stock_feeds(market: Market, days: range | None = None) -> list[StockFeed]:
@@ -110,7 +112,7 @@ def stock_feeds(market: Market, days: range | None = None) -> list[StockFeed]:
     for stock, ticker in enumerate(market.tickers):
         if len(rows := np.flatnonzero(present[:, stock])):
             columns = {name: panel[rows, stock] for name, panel in panels.items()}
-            feeds.append(StockFeed(market.bars.dates[span][rows], columns, name=ticker))
+            feeds.append(StockFeed(market.bars.dates[span][rows], columns, ticker))
     return feeds
 
 
@@ -119,4 +121,4 @@ def market_feeds(market: Market, days: range | None = None) -> list[ArrayFeed]:
     rows = np.array(days or range(len(market.dates)))
     series = {name: closes for name, closes in ((INDEX, market.index), (VIX, market.vix)) if closes is not None}
     known = {name: rows[np.isfinite(closes[rows])] for name, closes in series.items()}
-    return [ArrayFeed(market.bars.dates[at], {"close": series[name][at]}, name=name) for name, at in known.items()]
+    return [ArrayFeed(market.bars.dates[at], {"close": series[name][at]}, name) for name, at in known.items()]

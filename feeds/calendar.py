@@ -7,6 +7,10 @@ from functools import cache
 import numpy as np
 
 
+def year_of(date: np.datetime64) -> int:
+    return int(date.astype("datetime64[Y]").astype(int)) + 1970
+
+
 @cache
 def _sessions(first_year: int, last_year: int) -> np.ndarray:
     import exchange_calendars  # slow to import, and most runs take their calendar from the data
@@ -17,7 +21,7 @@ def _sessions(first_year: int, last_year: int) -> np.ndarray:
 
 def nyse_days(first: np.datetime64, last: np.datetime64) -> np.ndarray:
     """The New York Stock Exchange's trading days from `first` to `last`, as datetime64[D]."""
-    days = _sessions(first.item().year // 10 * 10, last.item().year // 10 * 10 + 9)
+    days = _sessions(year_of(first) // 10 * 10, year_of(last) // 10 * 10 + 9)
     return days[(days >= first) & (days <= last)]
 
 

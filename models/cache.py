@@ -21,7 +21,7 @@ _TRAINING_CODE = ("batches.py", "custom.py", "layers.py", "networks.py", "traine
 
 
 def write_members(path: Path, members: Sequence[Trained]) -> None:
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for slot, member in enumerate(members):
         tensors |= {f"{slot}/state/{name}": value for name, value in member.state.items()}
         tensors |= {f"{slot}/extra/scaler": member.scaler, f"{slot}/extra/curve": member.curve}

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from switchnet.feeds.bars import HISTORY, MONTH, Bars
+from switchnet.feeds.calendar import year_of
 
 GRACE_DAYS = 15
 """Inputs may begin this late in a window's first January: a calendar year holds fewer than 260 trading days."""
@@ -31,10 +32,6 @@ class Fold:
 def new_year(bars: Bars, year: int) -> int:
     """The row of the year's first trading day, which may lie past the data."""
     return int(bars.dates.searchsorted(np.datetime64(f"{year:04}-01-01")))
-
-
-def year_of(date: np.datetime64) -> int:
-    return int(date.astype("datetime64[Y]").astype(int)) + 1970
 
 
 def has_history(bars: Bars, year: int, train_years: int) -> bool:

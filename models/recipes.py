@@ -55,14 +55,17 @@ class Recipe:
     ensemble: int = 4
 
     def lasting(self, steps: int) -> Recipe:
-        """The same schedule in another number of steps, so that a short run still outlives its penalty."""
+        """The same schedule in another number of steps. docs/method.md says why the paper's needs rescaling."""
         pace = self.steps / steps
+        if self.rate_decay is None or pace == 1:
+            return replace(self, steps=steps)
         return replace(
             self,
             steps=steps,
-            rate_decay=self.rate_decay and self.rate_decay**pace,
+            rate=min(self.rate * max(pace, 1), Recipe.rate),
+            rate_decay=self.rate_decay**pace,
             penalty_decay=self.penalty_decay**pace,
-            memory=max(self.memory**pace, 0.9) if self.penalty else self.memory,
+            memory=max(self.memory**pace, 0.9),
         )
 
 

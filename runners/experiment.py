@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from switchnet.feeds.calendar import year_of
 from switchnet.feeds.errors import DataError
 from switchnet.feeds.options import Universe, flag
 from switchnet.models.baselines import Formula, ScoreTable
 from switchnet.models.dataset import Dataset, build_dataset, universes
-from switchnet.models.folds import Fold, has_history, make_fold, year_of
+from switchnet.models.folds import Fold, has_history, make_fold
 from switchnet.models.forecaster import Forecast, Forecaster
 from switchnet.models.parallel import Track, silent
 from switchnet.models.recipes import FORMULAS, RECIPES, SCORES, Training, split_model
@@ -70,6 +71,7 @@ class Experiment:
         self.scored_days = range(job.days.start - 1, job.days.stop)
         ends = turns(self.bars.dates[self.scored_days.start :], self.settings.tranches)
         self.decisions = self.bars.dates.searchsorted(list(ends)).tolist()
+        self.device = "cpu"
         self.timings: Counter[str] = Counter()
 
     @contextmanager
@@ -108,7 +110,7 @@ class Experiment:
         from switchnet.models.custom import architecture
         from switchnet.models.devices import choose_device
 
-        choose_device(self.settings.device)
+        self.device = choose_device(self.settings.device).type
         return {name: architecture(model) for name, model in self.settings.networks.items()}
 
     def check(self) -> None:
@@ -225,7 +227,7 @@ class Experiment:
         elif kept := len(self.decisions) - ledger.weights["date"].nunique():
             notes.append(f"{name} has no scores at {kept} of {len(self.decisions)} rebalances, and kept its book.")
         if len(ledger.dropped):
-            notes.append(f"{name}: {len(ledger.dropped)} orders met no bar and were dropped (see dropped.csv).")
+            notes.append(f"{name}: {len(ledger.dropped)} orders met no bar and were dropped.")
         if name in settings.networks and (used := settings.recipe(name).dropout) != RECIPES[settings.preset].dropout:
             notes.append(f"{name} uses a dropout of {used:g}: with the preset's own, its 22 layers learn nothing.")
         return Outcome(result, scored.scores, ledger.dropped, tuple(notes))

@@ -125,7 +125,8 @@ def _earliest(settings: Settings, market: Market, scores: pd.DataFrame | None) -
 
 def prepare(settings: Settings, market: Market) -> Job:
     """Work out the period. It opens on a month's first trading day, since the first decision is a month end."""
-    whole, notes, scores = market, [], None
+    whole, scores = market, None
+    notes: list[str] = []
     if settings.end is not None and pd.Timestamp(settings.end) < market.dates[-1]:
         market = market.until(pd.Timestamp(settings.end))
     if not len(market.dates):

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from switchnet.feeds import load
-from switchnet.feeds.calendar import next_day, nyse_days
+from switchnet.feeds.calendar import next_day, nyse_days, year_of
 from switchnet.feeds.errors import DataError, SettingsError
 from switchnet.feeds.files import write_csv
 from switchnet.feeds.market import Market
 from switchnet.feeds.options import Source, Sources
-from switchnet.models.folds import make_fold, year_of
+from switchnet.models.folds import make_fold
 from switchnet.models.forecaster import Forecaster
 from switchnet.models.parallel import Track, silent
 from switchnet.models.recipes import SCORES
@@ -119,7 +119,7 @@ def _decisions(whole: Market, market: Market, settings: Settings) -> tuple[dict[
     """The rows whose decisions make up today's book, with their periods, and whether today's is on the schedule."""
     dates, count = market.bars.dates, settings.tranches
     first = int(dates.searchsorted(np.datetime64(settings.start))) - 1
-    if dates[-1] < np.datetime64(settings.start) - 5 or first < 0 or next_day(dates[first], whole.bars.dates) < np.datetime64(settings.start):  # fmt: skip
+    if first < 0 or next_day(dates[first], whole.bars.dates) < np.datetime64(settings.start):
         raise SettingsError(f"{dates[-1]} is before the run's first decision, the month end before {settings.start}.")
     due = turns(np.append(dates[first:], next_day(dates[-1], whole.bars.dates)), count)
     now, scheduled = int(period(dates[-1:], count)[0]), dates[-1] in due
@@ -133,7 +133,7 @@ def _forecaster(
     folder: Path, settings: Settings, whole: Market, market: Market, days: list[int], track: Track, notes: list[str]
 ) -> Forecaster:
     """The run's model, with a fresh fit for any year that it lacks."""
-    (name, model), = settings.models.items()  # fmt: skip
+    name, model = next(iter(settings.models.items()))
     dates = market.bars.dates
     scores = align_scores(settings, whole)[0] if name == SCORES else None
     experiment = Experiment(Job(settings, market, range(days[0] + 1, len(dates)), scores, ()), track)

@@ -93,7 +93,7 @@ def trade(experiment: Experiment, inside: range) -> tuple[Strategy, Strategy, li
         outcome, (table, signal) = experiment.trade(model, experiment.score(model)), _in_sample(experiment, model)
         first[OUTSIDE][model.name] = outcome.result
         first[INSIDE][model.name] = _book(experiment, table, signal, inside, "universe")
-        notes += [note.replace(" (see dropped.csv)", "") for note in outcome.warnings]
+        notes += outcome.warnings
         if reason:
             continue
         try:

@@ -67,4 +67,4 @@ def wrong_dates(experiment: Experiment, model: Fitted) -> str:
             scores = [model.predict(fit, replace(inputs, market=data.market[at])).scores for at in (day, other)]
             ics.append(rank_ics(np.stack(scores), forward_returns(bars, day, inputs.stocks)))
     right, wrong = np.mean(ics, axis=0)
-    return f"On every fifth day the rank IC is {right:.3f} with the right market inputs, and {wrong:.3f} with another day's."
+    return f"The rank IC is {right:.3f} with the right market inputs, and {wrong:.3f} with another day's."

@@ -77,7 +77,7 @@ def publish(experiment: Experiment, out: Path, steps: Iterable[Step], overwrite:
 
             result = replace(experiment.assemble(shell.name, outcomes), folder=out)
             write_report(result, out / store.REPORT)
-        store.finish(out, result, experiment.timings)
+        store.finish(out, result, experiment.timings, experiment.device)
     return result
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from switchnet.feeds.errors import SettingsError
 from switchnet.feeds.options import Options, Source, Sources, Universe, flag, option
-from switchnet.models.recipes import FORMULAS, SCORES, Training, split_model
+from switchnet.models.recipes import FORMULAS, RECIPES, SCORES, Training, split_model
 from switchnet.strategies.terms import Terms
 
 DEFAULT_MODELS = ("switching", "linear", "momentum")
@@ -70,6 +70,11 @@ class Settings(Terms, Training, Universe, Scope, Sources):
                 values[setting.name] = str(value) if isinstance(value, str | Path) else IN_MEMORY
             elif value is not None and value != ():
                 values[setting.name] = list(value) if kind is tuple else value
+        values["model"] = [model for model in self.models.values() if model != SCORES]
+        recipes = [self.recipe(name) for name in self.networks]
+        for key in ("ensemble", "steps"):
+            if len(used := {getattr(recipe, key) for recipe in recipes}) == 1:
+                values[key] = used.pop()
         return values
 
 
@@ -139,7 +144,7 @@ def resolve_settings(config: str | Path | None = None, **given: Any) -> Settings
         }
     preset = str(flags.get("preset", stored.get("preset", "default")))
     if preset != (before := str(stored.get("preset", preset))):  # what the old preset implied goes with it
-        implied = Terms(**PRESET_TERMS.get(before, {}))
-        tied = PRESET_TERMS.get(preset, {}).keys() | PRESET_TERMS.get(before, {}).keys()
-        stored = {key: value for key, value in stored.items() if key not in tied or value != getattr(implied, key)}
+        old = RECIPES.get(before, RECIPES["default"])
+        implied = vars(Terms(**PRESET_TERMS.get(before, {}))) | {"ensemble": old.ensemble, "steps": old.steps}
+        stored = {key: value for key, value in stored.items() if key not in implied or value != implied[key]}
     return Settings(**PRESET_TERMS.get(preset, {}) | stored | flags)

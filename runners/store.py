@@ -106,7 +106,7 @@ def write_market(folder: Path, run: Run) -> None:
     write_csv(folder / MARKET, run.market.reset_index())
 
 
-def finish(folder: Path, run: Run, timings: Mapping[str, float]) -> None:
+def finish(folder: Path, run: Run, timings: Mapping[str, float], device: str) -> None:
     libraries = ("backtrader", "numpy", "pandas", "quantstats", "torch")
     summary = {
         "format": FORMAT,
@@ -115,6 +115,7 @@ def finish(folder: Path, run: Run, timings: Mapping[str, float]) -> None:
             "python": platform.python_version(),
             **{k: version(k) for k in libraries},
         },
+        "device": device,
         "simulated": run.simulated,
         "benchmark": run.benchmark,
         "data_hashes": run.data_hashes,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import tempfile
 from collections.abc import Iterator
 from dataclasses import fields, replace
@@ -107,7 +108,7 @@ def _on_ray(address: str, jobs: dict[str, Job]) -> Iterator[tuple[str, dict[str,
         raise SettingsError('--ray needs the cluster extra. Install it with: pip install ".[cluster]"') from error
     connected = ray.is_initialized()
     try:
-        ray.init(address, ignore_reinit_error=True, logging_level="ERROR")
+        ray.init(address, ignore_reinit_error=True, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise SettingsError(f"No Ray cluster answers at {address}. Start one, or mend --ray.") from error
     try:

@@ -104,9 +104,9 @@ class SwitchingStrategy(bt.Strategy):
             return
         bars = self._tape.history()
         check_needs(bars, terms)
-        if not self._begun and self.p.start is None and forecaster.history:
-            if len(eligible(bars, forecaster.universe)) < fewest_stocks(terms):
-                return  # the feeds are still warming up
+        warming_up = not self._begun and self.p.start is None and forecaster.history
+        if warming_up and len(eligible(bars, forecaster.universe)) < fewest_stocks(terms):
+            return
         if (forecast := forecaster.forecast(bars)) is not None:
             weights = self._queue[self._day + terms.lag] = self._tranches.rebalance(bars, forecast, self._turns[date])
             stocks = np.flatnonzero(weights)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import backtrader as bt
 import numpy as np
@@ -33,7 +34,7 @@ class Tape(ABC):
     def __init__(self, series: Mapping[str, bt.feed.DataBase]) -> None:
         self._series = series
         self._closes: dict[str, list[float]] = {name: [] for name in series}
-        self._newest = {name: (-1, np.nan) for name in series}  # the row on which the last good close arrived, and it
+        self._newest = dict.fromkeys(series, (-1, np.nan))  # the row on which the last good close arrived, and it
         self._lengths = dict.fromkeys(series, 0)
 
     @abstractmethod
@@ -97,7 +98,7 @@ class FeedsTape(Tape):
         self._sectors = None if sectors is None else np.array([sectors.get(name, NO_SECTOR) for name in self.tickers])
         self._clocks = [feed.lines.datetime for feed in feeds]
         self._seen = np.full(len(feeds), -1)
-        self._lines = {
+        self._lines: dict[str, list[Any]] = {
             name: [getattr(feed.lines, name, None) for feed in feeds]
             for name in ("close", "volume", "delisting", *FACTS)
             if any(name in feed.getlinealiases() for feed in feeds)
@@ -142,7 +143,7 @@ class FeedsTape(Tape):
 
     def _more_today(self) -> bool:
         """Whether a feed with a later time of day has yet to deliver today's bar. Only its date is looked at."""
-        waiting = [*(self.feeds[k] for k in np.flatnonzero(~self._arrived)), *self._series.values()]
+        waiting = [*(self.feeds[k] for k in np.flatnonzero(~self._arrived).tolist()), *self._series.values()]
         return any(feed.advance_peek() < self._today + 2 and _day(feed, 1) == self._today for feed in waiting)
 
     def _close_day(self) -> None:

@@ -21,12 +21,30 @@ def cache(tmp_path, monkeypatch):
 
 def command(data, out, steps=20):
     models = "--model", "linear", "--model", "switching"
-    return [str(part) for part in ("run", "--data", data, *models, "--train-years", 1, "--ensemble", 2, "--steps", steps, "--out", out)]
+    return [
+        str(part)
+        for part in (
+            "run",
+            "--data",
+            data,
+            *models,
+            "--train-years",
+            1,
+            "--ensemble",
+            2,
+            "--steps",
+            steps,
+            "--out",
+            out,
+        )
+    ]
 
 
 def start(arguments, **options):
     launcher = [sys.executable, "-c", "from switchnet.runners.cli import main; main()"]
-    return subprocess.Popen([*launcher, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
+    return subprocess.Popen(
+        [*launcher, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options
+    )
 
 
 def assert_as_if_undisturbed(folder, monkeypatch):

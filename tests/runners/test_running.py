@@ -18,7 +18,9 @@ from switchnet.runners.settings import resolve_settings
 
 
 def closes(data):
-    return pd.read_csv(data / "prices.csv", parse_dates=["date"]).pivot(index="date", columns="ticker", values="adj_close")
+    return pd.read_csv(data / "prices.csv", parse_dates=["date"]).pivot(
+        index="date", columns="ticker", values="adj_close"
+    )
 
 
 def test_the_folder_is_the_documented_format(run_folder):
@@ -35,7 +37,9 @@ def test_the_folder_is_the_documented_format(run_folder):
 
 
 def test_fills_and_prices_alone_rebuild_the_equity_curve(run_folder, data):
-    fills, returns = (pd.read_csv(run_folder / f"switching/{t}.csv", parse_dates=["date"]) for t in ("fills", "returns"))
+    fills, returns = (
+        pd.read_csv(run_folder / f"switching/{t}.csv", parse_dates=["date"]) for t in ("fills", "returns")
+    )
     equity = rebuild_equity(fills, closes(data), 1e6)
     assert returns["equity"].to_numpy() == pytest.approx(equity[returns["date"]].to_numpy(), rel=1e-10)
     assert returns["net"].to_numpy() == pytest.approx(equity.pct_change()[returns["date"]].to_numpy(), abs=1e-10)
@@ -50,7 +54,12 @@ def test_the_terminal_the_summary_and_the_pages_give_the_same_figures(finished):
         assert figures["annual_return"] == pytest.approx((1 + net).prod() ** (252 / len(net)) - 1)
         row = next(line for line in printed.splitlines() if line.startswith(name)).split()
         sheet = re.sub(r"(<[^>]+>|\s)+", " ", (folder / name / "tearsheet.html").read_text())
-        labels = {"annual_return": "CAGR", "volatility": "Volatility (ann.)", "sharpe": "Sharpe", "max_drawdown": "Max Drawdown"}
+        labels = {
+            "annual_return": "CAGR",
+            "volatility": "Volatility (ann.)",
+            "sharpe": "Sharpe",
+            "max_drawdown": "Max Drawdown",
+        }
         for key, label in labels.items():
             text = f"{figures[key]:.2f}" if key == "sharpe" else f"{figures[key]:.2%}"
             assert text in row
@@ -60,7 +69,9 @@ def test_the_terminal_the_summary_and_the_pages_give_the_same_figures(finished):
 
 def test_the_rank_ic_and_the_sectors_tie_with_plain_pandas(run_folder, data):
     model = switchnet.load_run(run_folder).models["switching"]
-    scores = pd.read_parquet(run_folder / "switching/scores.parquet").pivot(index="date", columns="ticker", values="score")
+    scores = pd.read_parquet(run_folder / "switching/scores.parquet").pivot(
+        index="date", columns="ticker", values="score"
+    )
     ahead = closes(data).ffill().pct_change(20).shift(-20).reindex_like(scores)
     expected = scores.iloc[:-20].corrwith(ahead.iloc[:-20], axis=1, method="spearman")
     assert model.signal["rank_ic"].to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-9)

@@ -29,7 +29,23 @@ def test_replay_equals_a_fresh_run_on_those_terms_and_trains_nothing(run_folder,
 
 
 def test_replay_writes_runs_that_compare_and_audit(run_folder, tmp_path):
-    assert cli("replay", run_folder, "--model", "momentum", "--cost-bps", 0, "--cost-bps", 20, "--lag", 0, "--out", tmp_path).exit_code == 0
+    assert (
+        cli(
+            "replay",
+            run_folder,
+            "--model",
+            "momentum",
+            "--cost-bps",
+            0,
+            "--cost-bps",
+            20,
+            "--lag",
+            0,
+            "--out",
+            tmp_path,
+        ).exit_code
+        == 0
+    )
     assert switchnet.audit(tmp_path / "cost_bps-20").passed
     result = cli("compare", run_folder, tmp_path / "cost_bps-0", "--out", tmp_path / "both.html")
     assert result.output.count("momentum") == 2
@@ -56,7 +72,9 @@ def failures(folder):
 
 
 def test_the_audit_fails_on_inputs_scaled_by_the_whole_sample(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(Member, "scaler", lambda _, data: np.stack([np.nanmean(data.market, 0), np.nanstd(data.market, 0)]))
+    monkeypatch.setattr(
+        Member, "scaler", lambda _, data: np.stack([np.nanmean(data.market, 0), np.nanstd(data.market, 0)])
+    )
     monkeypatch.setenv("SWITCHNET_CACHE", str(tmp_path / "cache"))
     switchnet.run(tmp_path, data=data, model="switching", **QUICK)
     assert failures(tmp_path) == {"look-ahead"}
@@ -73,7 +91,8 @@ def test_the_audit_fails_on_labels_that_reach_into_the_test_year(data, tmp_path,
 
 
 @pytest.mark.parametrize(
-    ("table", "column"), [("fills", "value"), ("fills", "cost"), ("returns", "net"), ("returns", "equity"), ("weights", "weight")]
+    ("table", "column"),
+    [("fills", "value"), ("fills", "cost"), ("returns", "net"), ("returns", "equity"), ("weights", "weight")],
 )
 def test_the_audit_fails_on_a_ledger_error(run_folder, tmp_path, table, column):
     path = shutil.copytree(run_folder, tmp_path / "copy") / f"momentum/{table}.csv"
@@ -99,7 +118,10 @@ def book(run, model, date):
 @pytest.mark.parametrize("date", ["2015-12-31", "2016-07-29", "2016-12-30"])
 def test_orders_on_a_past_day_give_that_days_backtest_book(run_folder, tmp_path, date):
     assert cli("orders", run_folder, "--capital", 5e6, "--as-of", date, "--out", tmp_path / "o.csv").exit_code == 0
-    table, expected = pd.read_csv(tmp_path / "o.csv", index_col="ticker"), book(switchnet.load_run(run_folder), "switching", date)
+    table, expected = (
+        pd.read_csv(tmp_path / "o.csv", index_col="ticker"),
+        book(switchnet.load_run(run_folder), "switching", date),
+    )
     assert list(table) == ["side", "shares", "price", "weight", "score"]
     assert table["weight"].to_dict() == pytest.approx(expected.to_dict())
     assert table["side"].eq(np.where(table["weight"] > 0, "buy", "short")).all()
@@ -112,7 +134,9 @@ def test_orders_follow_staggered_books_and_refit_when_a_new_year_is_due(data, tm
     whole = switchnet.run(**settings)
     for date in ("2016-01-08", "2016-12-30", "2017-01-13"):
         result = switchnet.orders(tmp_path, 1e8, as_of=date)
-        assert result.table.set_index("ticker")["weight"].to_dict() == pytest.approx(book(whole, "linear", date).to_dict())
+        assert result.table.set_index("ticker")["weight"].to_dict() == pytest.approx(
+            book(whole, "linear", date).to_dict()
+        )
         assert any("fitted for 2017" in note for note in result.notes) == (date > "2016-12")
 
 

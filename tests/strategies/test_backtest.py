@@ -64,7 +64,9 @@ def test_a_stock_whose_bars_stop_is_closed_once_on_the_fifth_day(trade, prices, 
 def test_a_delisting_return_is_booked_that_day(trade, prices, last_return):
     prices.loc["2021-02-08":, "A"] = np.nan
     ledger = trade(prices, facts={"delistings": {(10, 0): last_return}})
-    assert ledger.returns.loc["2021-02-08", ["net", "long", "short"]].tolist() == pytest.approx([last_return / 2] * 2 + [0])
+    assert ledger.returns.loc["2021-02-08", ["net", "long", "short"]].tolist() == pytest.approx(
+        [last_return / 2] * 2 + [0]
+    )
     assert ledger.returns.loc["2021-02-08":, "long_exposure"].eq(0).all()
 
 
