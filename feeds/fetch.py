@@ -24,6 +24,7 @@ from switchnet.feeds.fetch_outcomes import PAUSES, DownloadError, Outcome
 from switchnet.feeds.fetch_result import FetchResult, gaps, limits
 from switchnet.feeds.fetch_updates import join, refresh
 from switchnet.feeds.load import read_tickers
+from switchnet.feeds.progress import Track, silent
 
 DEFAULT_START = date(2010, 1, 1)
 SERIES = {"index": "^GSPC", "vix": "^VIX"}
@@ -39,14 +40,14 @@ def fetch(
     tickers: str | Path | Iterable[str] | None = None,
     start: date | str | None = None,
     end: date | str | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Track = silent,
     session: Any = None,
 ) -> FetchResult:
     """Download prices, the S&P 500, VIX, sectors and factors into `folder`, or bring it up to date.
 
     `tickers` is a file or a list of names. It defaults to the folder's own, and in a new folder to today's US common
     stocks. `start` defaults to the folder's own, or 2010. `end` is included, and defaults to the last finished day.
-    `progress(done, total)` counts stocks. `session`, from curl_cffi or requests, makes every request.
+    `session`, from curl_cffi or requests, makes every request.
     """
     names = None if tickers is None else _names(tickers)
     first, last = _day("--start", start), _day("--end", end)
@@ -54,7 +55,7 @@ def fetch(
     session = session or Session(impersonate="chrome")
     with open_folder(Path(folder).expanduser()) as store:
         job = _Fetch(store, session, *_period(store, first, last))
-        return job.run(names, progress or (lambda done, total: None))
+        return job.run(names, progress)
 
 
 def _now() -> pd.Timestamp:
@@ -102,7 +103,7 @@ class _Fetch:
         self.tables: dict[str, pd.DataFrame] = {}
         self.patience = 1  # a Yahoo that has not answered once gets no second chance
 
-    def run(self, names: list[str] | None, progress: Callable[[int, int], None]) -> FetchResult:
+    def run(self, names: list[str] | None, progress: Track) -> FetchResult:
         tickers = self._tickers(names)
         due = self._due(tickers)
         self.manifest.outcomes = {ticker: self.manifest.outcomes.get(ticker, Outcome.NOT_TRIED) for ticker in tickers}
@@ -111,11 +112,11 @@ class _Fetch:
 
         tables = {name: self._attempt(partial(self._series, name)) for name in SERIES}
         stocks: _Errors = dict.fromkeys(tickers)
-        progress(len(tickers) - len(due), len(tickers))
-        for done, ticker in enumerate(due, len(tickers) - len(due) + 1):
+        advance = progress("Downloading stocks", len(due))
+        for ticker in due:
             stocks[ticker] = self._attempt(partial(self._stock, ticker))
             if self.patience:
-                progress(done, len(tickers))
+                advance(1)
         stopped = not self.patience
         for name, download in (("sectors", self._sectors), ("factors", self._factors)):
             self.patience = int(tables["index"] is None or not stopped)  # with no index there may be no network

@@ -160,7 +160,8 @@ def _holds_values(row: Sequence[str]) -> bool:
 
 def _known(row: Sequence[str], wanted: Wanted) -> int:
     names = [name for name in map(key, row) if name in wanted.known]
-    return 0 if len(names) == 1 and names != ["date"] and could_be_ticker(names[0]) else len(names)
+    lone = len(names) == 1 and names != ["date"] and wanted.name != "factors"  # no stock stands among factors
+    return 0 if lone and could_be_ticker(names[0]) else len(names)
 
 
 def find_header(lines: Iterable[Sequence[str]], source: str, wanted: Wanted) -> Header:
@@ -176,8 +177,10 @@ def find_header(lines: Iterable[Sequence[str]], source: str, wanted: Wanted) -> 
                 ranks[len(rows) - 1] = known, sum(map(bool, row))
         elif ranks and max(ranks.values()) >= (2, len(row)):
             break  # a sure header has met its data: a folder's thousands of files are spared the rest
-    width = max((sum(map(bool, row)) for row in rows), default=0)
-    at = max(ranks, key=lambda at: (2 * ranks[at][1] > width, ranks[at]), default=None)
+    # Prose has commas too, so a series is as wide as its values. Its dates may have no heading.
+    body = [row for row in rows if wanted.series and _holds_values(row)] or rows
+    width = max((sum(map(bool, row)) for row in body), default=0)
+    at = max(ranks, key=lambda at: (2 * (ranks[at][1] + (not rows[at][0])) > width, ranks[at]), default=None)
     if at is None:
         return Header(source, wanted, [""] * max(map(len, rows)) if width else [])
     start = at + 1

@@ -24,8 +24,12 @@ def refuse_large_files(name: str, size: int) -> None:
 def _refuse_past_limits(what: str, cells: int, bytes_each: int) -> None:
     if cells > MAX_CELLS:
         raise DataError(f"{what}, and the limit is {MAX_CELLS:,} in all. {_REMEDY}")
-    if (need := cells * bytes_each) > (memory := psutil.virtual_memory().total):
-        raise DataError(f"{what}, which take {need / 1e9:.1f} GB of memory. There is {memory / 1e9:.1f} GB. {_REMEDY}")
+    refuse_past_memory(what, cells * bytes_each, _REMEDY)
+
+
+def refuse_past_memory(what: str, need: int, remedy: str) -> None:
+    if need > (memory := psutil.virtual_memory().total):
+        raise DataError(f"{what}, which take {need / 1e9:.1f} GB of memory. There is {memory / 1e9:.1f} GB. {remedy}")
 
 
 def refuse_many_rows(name: str, rows: int) -> None:

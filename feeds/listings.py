@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import re
 import tempfile
 import zipfile
 from functools import partial
@@ -67,9 +66,8 @@ def factors(session: Any) -> pd.DataFrame:
     def download(name: str) -> pd.DataFrame:
         archive = zipfile.ZipFile(io.BytesIO(_get(session, FRENCH + name).content))
         with tempfile.TemporaryDirectory() as scratch:
-            # The prose goes and the dates get a name: a header of one word, ",Mom", is hard to tell from a sentence.
             path = Path(scratch, "factors.csv")
-            path.write_bytes(re.sub(rb"(?s)\A.*?\n *,(?=\w)", b"date,", archive.read(archive.namelist()[0])))
+            path.write_bytes(archive.read(archive.namelist()[0]))
             try:
                 return read_factors(path)[FACTOR_FILES[name]]
             except DataError:

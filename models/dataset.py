@@ -9,11 +9,15 @@ from functools import cached_property
 import numpy as np
 
 from switchnet.feeds.bars import Bars
+from switchnet.feeds.limits import BYTES_PER_CELL, refuse_past_memory
 from switchnet.feeds.options import Universe
 from switchnet.feeds.universe import eligible
 from switchnet.models.features import MARKET_INPUTS, STOCK_INPUTS, Inputs, day_inputs
 from switchnet.models.labels import forward_returns, labels
 from switchnet.models.parallel import thread_map
+
+_BYTES_PER_ROW = 180
+"""The inputs, the label and the stock, and the daily score that is made from them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +67,9 @@ def universes(bars: Bars, universe: Universe, days: range) -> dict[int, np.ndarr
 def build_dataset(bars: Bars, members: dict[int, np.ndarray], literal: bool) -> Dataset:
     """Rows for the days and stocks of `members`."""
     starts = np.cumsum([0, *(len(members.get(day, ())) for day in range(len(bars.dates)))])
+    need = starts[-1] * _BYTES_PER_ROW + bars.mark.size * BYTES_PER_CELL
+    what = f"The job has its prices and {starts[-1]:,} rows of inputs"
+    refuse_past_memory(what, need, "Lower --max-names or --train-years, or shorten the period.")
     data = Dataset(
         starts,
         np.empty(starts[-1], np.int32),

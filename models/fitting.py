@@ -12,6 +12,7 @@ import torch
 from switchnet.feeds.bars import HISTORY, Bars
 from switchnet.feeds.errors import DataError, SettingsError
 from switchnet.feeds.options import Universe
+from switchnet.feeds.progress import Track, silent
 from switchnet.models import cache
 from switchnet.models.batches import Member, Resident
 from switchnet.models.dataset import Dataset
@@ -19,7 +20,7 @@ from switchnet.models.devices import choose_device, one_thread
 from switchnet.models.fitted import Fit, Fitted
 from switchnet.models.folds import Fold
 from switchnet.models.networks import Network
-from switchnet.models.parallel import Track, cores, silent, thread_map
+from switchnet.models.parallel import cores, thread_map
 from switchnet.models.recipes import Recipe, Training
 from switchnet.models.trainer import Trained, train_stack
 

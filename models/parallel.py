@@ -10,15 +10,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-Track = Callable[[str, int], Callable[[int], None]]
-"""Announces a long job by its name and size, and returns the function that is told of each piece done."""
-
 MAX_THREADS = 8
 """Past this, threads mostly wait for the lock."""
-
-
-def silent(job: str, size: int) -> Callable[[int], None]:
-    return lambda done: None
 
 
 def cores() -> int:

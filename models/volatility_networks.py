@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
+from switchnet.feeds.progress import Track, silent
 from switchnet.models.batches import Member, scale
 from switchnet.models.dataset import Dataset
 from switchnet.models.devices import choose_device, one_thread
@@ -21,7 +22,6 @@ from switchnet.models.features import MARKET_INPUTS, STOCK_INPUTS
 from switchnet.models.fitting import train_members
 from switchnet.models.layers import Dense, Drop, StackedLinear, keep
 from switchnet.models.networks import Blocks, Network
-from switchnet.models.parallel import Track, silent
 from switchnet.models.recipes import Recipe, Training
 from switchnet.models.trainer import train_stack
 from switchnet.models.volatility import Sample, Split

@@ -14,8 +14,8 @@ import pandas as pd
 from switchnet.feeds.bars import MONTH
 from switchnet.feeds.errors import DataError, SettingsError
 from switchnet.feeds.options import Sources
+from switchnet.feeds.progress import Track, silent
 from switchnet.models.forecaster import Forecaster
-from switchnet.models.parallel import Track, silent
 from switchnet.models.recipes import SCORES
 from switchnet.reports.holdings import holdings
 from switchnet.reports.performance import YEAR, summarise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from switchnet.feeds.options import Sources, Universe
 from switchnet.feeds.tickers import some
 from switchnet.feeds.universe import eligible
 from switchnet.models.folds import first_test_day
+from switchnet.runners.settings import resolve_settings
 
 _SHOWN = 15
 
@@ -112,9 +114,13 @@ def _export(market: Market, path: Path, inputs: list[Path]) -> None:
         raise SettingsError(f"--export {path} cannot be written: {error.strerror}. Name another file.") from error
 
 
-def check(sources: Sources, universe: Universe, *, train_years: int, export: Path | None = None) -> CheckResult:
-    """Read the data as a run would. `export` gets the returns that a backtest would book."""
-    found = inspect_market(sources)
+def check(*, export: str | Path | None = None, **settings: Any) -> CheckResult:
+    """Read the data as a run would. `export` gets the returns that a backtest would book.
+
+    `settings` are the data and universe options of `run`, and `train_years`.
+    """
+    resolved = resolve_settings(**settings)
+    found, universe, train_years = inspect_market(resolved.only(Sources)), resolved.only(Universe), resolved.train_years
     market = found.market
     given = {role: source for role in ROLES if (source := getattr(found.sources, role)) is not None}
     if export is not None:
@@ -139,5 +145,5 @@ def check(sources: Sources, universe: Universe, *, train_years: int, export: Pat
         train_years=train_years,
         suspects=_suspects(found),
         refusals=found.refusals,
-        export=export,
+        export=None if export is None else Path(export),
     )

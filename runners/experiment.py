@@ -17,11 +17,11 @@ import pandas as pd
 from switchnet.feeds.calendar import year_of
 from switchnet.feeds.errors import DataError
 from switchnet.feeds.options import Universe, flag
+from switchnet.feeds.progress import Track, silent
 from switchnet.models.baselines import Formula, ScoreTable
 from switchnet.models.dataset import Dataset, build_dataset, universes
 from switchnet.models.folds import Fold, has_history, make_fold
 from switchnet.models.forecaster import Forecast, Forecaster
-from switchnet.models.parallel import Track, silent
 from switchnet.models.recipes import FORMULAS, RECIPES, SCORES, Training, split_model
 from switchnet.reports.holdings import by_sector
 from switchnet.reports.performance import sharpe

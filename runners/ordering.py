@@ -16,9 +16,9 @@ from switchnet.feeds.errors import DataError, SettingsError
 from switchnet.feeds.files import write_csv
 from switchnet.feeds.market import Market
 from switchnet.feeds.options import Source, Sources
+from switchnet.feeds.progress import Track, silent
 from switchnet.models.folds import make_fold
 from switchnet.models.forecaster import Forecaster
-from switchnet.models.parallel import Track, silent
 from switchnet.models.recipes import SCORES
 from switchnet.runners.experiment import Experiment
 from switchnet.runners.inputs import Job, align_scores, open_market

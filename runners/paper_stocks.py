@@ -87,7 +87,8 @@ def trade(experiment: Experiment, inside: range) -> tuple[Strategy, Strategy, li
     """Strategies 1 and 2, and the warnings that `run` would give. `inside` is the in-sample period."""
     first: dict[str, dict[str, ModelResult]] = {OUTSIDE: {}, INSIDE: {}}
     second: dict[str, dict[str, ModelResult]] = {OUTSIDE: {}, INSIDE: {}}
-    reason, notes = "The data has no sectors. Give --sectors." * (experiment.market.sectors is None), []
+    reason = "The data has no sectors. Give --sectors." * (experiment.market.sectors is None)
+    notes: list[str] = []
     for model in [experiment.forecaster(name) for name in experiment.settings.models]:
         assert isinstance(model, Fitted)
         outcome, (table, signal) = experiment.trade(model, experiment.score(model)), _in_sample(experiment, model)

@@ -13,9 +13,9 @@ from switchnet.feeds import load
 from switchnet.feeds.errors import DataError, SettingsError
 from switchnet.feeds.files import write_csv, write_text
 from switchnet.feeds.options import Sources, flag
+from switchnet.feeds.progress import Track, silent
 from switchnet.feeds.simulated import simulate
 from switchnet.models.devices import choose_device
-from switchnet.models.parallel import Track, silent
 from switchnet.models.recipes import Training
 from switchnet.models.volatility import Sample, Split, baselines, build_sample, split_sample
 from switchnet.models.volatility_networks import RECIPE, fit_networks

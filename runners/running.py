@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from switchnet.feeds.errors import SettingsError
-from switchnet.models.parallel import Track, silent
+from switchnet.feeds.progress import Track, silent
 from switchnet.reports.results import Run
 from switchnet.runners import store
 from switchnet.runners.experiment import Experiment, Outcome

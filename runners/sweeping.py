@@ -14,7 +14,8 @@ from switchnet.feeds.errors import SettingsError
 from switchnet.feeds.files import atomic, write_csv
 from switchnet.feeds.market import Market
 from switchnet.feeds.options import Sources
-from switchnet.models.parallel import Track, cores, silent
+from switchnet.feeds.progress import Track, silent
+from switchnet.models.parallel import cores
 from switchnet.runners import store
 from switchnet.runners.experiment import Experiment, Memo
 from switchnet.runners.inputs import Job, open_market, prepare

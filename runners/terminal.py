@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from switchnet.models.parallel import Track
+from switchnet.feeds.progress import Track
 from switchnet.reports.performance import FIGURES, HEADLINE
 from switchnet.reports.results import Run
 from switchnet.runners.store import REPORT, TEARSHEET

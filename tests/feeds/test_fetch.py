@@ -27,11 +27,11 @@ def test_the_loader_reads_the_folder_and_shows_its_notes(tmp_path):
     web = Web(X=stock(2, splits={50: 0.1}), NA=stock(40, splits={80: 20}, dividends={9: 0.02}), TRUE=stock())
     web.rows[0] = row("X", sector="=1+1")
     counts = []
-    result = web.fetch(tmp_path, progress=lambda *count: counts.append(count))
+    result = web.fetch(tmp_path, progress=lambda job, size: counts.append(size) or counts.append)
     market = load_market(Sources(data=tmp_path))
 
     assert result.complete
-    assert counts == [(0, 3), (1, 3), (2, 3), (3, 3)]
+    assert counts == [3, 1, 1, 1]
     assert result.text().startswith(f"{tmp_path} holds prices of 3 of 3 stocks, 2021-01-04 to 2021-07-16.")
     assert market.tickers == ("NA", "TRUE", "X")
     assert list(market.traded[10] > 5) == [True, True, False]  # split-adjusted closes would say the opposite
@@ -156,11 +156,11 @@ def test_the_default_session_and_clock_work_and_leave_yfinance_usable(tmp_path, 
 
 
 def test_a_second_fetch_is_locked_out(tmp_path):
-    def intrude(done, total):
+    def intrude(done):
         with pytest.raises(DataError, match="Another fetch"):
             Web().fetch(tmp_path)
 
-    assert Web(A=stock()).fetch(tmp_path, progress=intrude).complete
+    assert Web(A=stock()).fetch(tmp_path, progress=lambda *_: intrude).complete
 
 
 @pytest.mark.parametrize("resumed_on", [100, 139])

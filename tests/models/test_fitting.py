@@ -2,18 +2,21 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import torch
 from support import experiment, outcome, scrambled_after, small_market
 
-from switchnet.feeds.errors import SettingsError
+from switchnet.feeds.errors import DataError, SettingsError
 from switchnet.models import fitting
 from switchnet.models.custom import architecture
 from switchnet.models.devices import choose_device
 from switchnet.models.forecaster import Forecaster
+from switchnet.models.trainer import Stack
 
 MARKET = small_market()
 NETWORK = """
@@ -146,3 +149,17 @@ def test_a_model_does_not_load_backtrader_and_help_loads_no_heavy_library():
         "import switchnet.models.fitting; assert 'backtrader' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_a_job_too_large_for_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=10**6))
+    with pytest.raises(DataError, match="Lower --max-names"):
+        experiment(MARKET).check()
+
+    def exhaust(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.undo()
+    monkeypatch.setattr(Stack, "step", exhaust)
+    with pytest.raises(SettingsError, match="out of memory"):
+        outcome(MARKET, "linear", seed=77)

@@ -1,16 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import cli
 
 from switchnet.feeds.errors import SettingsError
-from switchnet.feeds.options import Sources, Universe
 from switchnet.runners.check import check
 
 DAYS = pd.bdate_range("2021-03-01", periods=12)
 
 
 def checked(prices, **how):
-    return check(Sources(prices=prices), Universe(), **{"train_years": 5, **how})
+    return check(prices=prices, **how)
 
 
 def test_one_row_is_enough(tmp_path):
@@ -58,3 +58,10 @@ def test_the_export_never_lands_on_the_data(tmp_path):
         with pytest.raises(SettingsError, match="--export"):
             checked(prices, export=export)
     assert path.read_text() == text
+
+
+def test_the_command_needs_only_prices_and_names_their_absence(data, tmp_path):
+    result = cli("check", "--prices", data / "prices.csv", "--train-years", 1, "--export", tmp_path / "out.csv")
+    assert "First possible test month: 2016-01" in result.output
+    assert (tmp_path / "out.csv").read_text().startswith("date,ticker,total_return\n")
+    assert cli("check").exit_code == 2
