@@ -25,12 +25,12 @@ _NOISE = 0.015
 
 
 def simulate(
-    stocks: int = 300,
+    stocks: int = 400,
     first: str = "2010-11-01",
     last: str = "2019-12-31",
     seed: int = 0,
-    steady: float = 0.02,
-    switch: float = 0.025,
+    steady: float = 0.015,
+    switch: float = 0.035,
 ) -> Market:
     """`steady` and `switch` are each signal's daily expected return per deviation, as a share of daily noise."""
     random = np.random.default_rng(seed)

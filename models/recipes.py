@@ -32,14 +32,14 @@ class Recipe:
 
     literal_inputs: bool = False
     """The paper's inputs (cumulated z-scores, levels) in place of normal scores and logs."""
-    steps: int = 4_000
-    dates: int = 64
-    stocks: int = 8
+    steps: int = 2_000
+    dates: int = 32
+    stocks: int = 16
     """A batch is `stocks` rows from each of `dates` dates."""
     rate: float = 3e-3
     rate_decay: float | None = None
     """The rate's factor every 100 steps. Without one the rate follows a cosine to zero."""
-    weight_decay: float = 0.1
+    weight_decay: float = 0.5
     penalty: float = 0.0
     """Lambda of equation 13 at the first step."""
     penalty_decay: float = 0.999
@@ -84,6 +84,7 @@ _PAPER = Recipe(
 )
 RECIPES = {
     "default": Recipe(),
+    "enhanced": Recipe(ensemble=8),
     "paper": _PAPER,
     "slides": replace(_PAPER, steps=100_000, rate=1e-4, dropout=0.0),
 }

@@ -26,7 +26,7 @@ from switchnet.models.recipes import Recipe, Training
 from switchnet.models.trainer import train_stack
 from switchnet.models.volatility import Sample, Split
 
-RECIPE = Recipe(literal_inputs=True, steps=500, dates=256, stocks=1, stock_noise=0.0, ensemble=5)
+RECIPE = Recipe(literal_inputs=True, steps=500, dates=256, stocks=1, stock_noise=0.0, weight_decay=0.1, ensemble=5)
 NOISES = (0.1, 0.3, 1.0)
 
 

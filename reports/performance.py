@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from switchnet.reports.results import ModelResult
+from switchnet.strategies.risk import YEAR
 
-YEAR = 252
 MONTH = 21
 MISSING = "n/a"
 

@@ -152,5 +152,7 @@ def prepare(settings: Settings, market: Market) -> Job:
         raise SettingsError(f"No day is left to test up to {dates[-1]}: the test {opening}. Move --start or --end.")
     if settings.end is not None and np.busday_count(dates[-1], settings.end) > 3 and market is whole:
         notes.append(f"The prices end on {dates[-1]}, before --end {settings.end}.")
+    if settings.neutralize and market.sectors is None:
+        notes.append("The data has no sectors, so scores are neutralised to beta and volatility alone.")
     settings = replace(settings, start=dates[first].item(), end=dates[-1].item())
     return Job(settings, market, range(first, len(dates)), scores, (*market.warnings, *notes))

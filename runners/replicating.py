@@ -48,6 +48,7 @@ _VARIANCE_SETTINGS = (
 )
 _PAPER_TERMS = {"preset": "paper", "train_years": 5, "quantile": 0.1, "lag": 0, "cost_bps": 5, "tranches": 1}
 _PAPER_TERMS |= {"neutralize": False, "borrow_bps": 0, "impact": 0, "ensemble": 1}
+_PAPER_TERMS |= {"weighting": "deciles", "target_volatility": 0}
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,11 @@ from switchnet.models.recipes import FORMULAS, RECIPES, SCORES, Training, split_
 from switchnet.strategies.terms import Terms
 
 DEFAULT_MODELS = ("switching", "linear", "momentum")
-PRESET_TERMS: dict[str, dict[str, Any]] = {"paper": {"lag": 0}, "slides": {"lag": 0}}
+PRESET_TERMS: dict[str, dict[str, Any]] = {
+    "enhanced": {"neutralize": True, "tranches": 4, "weighting": "risk", "target_volatility": 0.03},
+    "paper": {"lag": 0},
+    "slides": {"lag": 0},
+}
 IN_MEMORY = "(a table passed from Python)"
 
 Group = TypeVar("Group", bound=Options)

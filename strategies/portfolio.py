@@ -15,10 +15,13 @@ from switchnet.feeds.bars import Bars
 from switchnet.feeds.errors import DataError, SettingsError
 from switchnet.models.forecaster import Forecast
 from switchnet.models.ranks import normal_scores
-from switchnet.strategies.risk import beta_and_volatility
+from switchnet.strategies.risk import beta_and_volatility, book_volatility
 from switchnet.strategies.terms import Terms
 
 LEG = 0.5
+CALMEST = 0.05
+"""No stock counts as calmer than this quantile: a fund or a pending takeover would take a huge weight."""
+MAX_LEVERAGE = 2.0
 
 
 def fewest_stocks(terms: Terms) -> int:
@@ -30,8 +33,6 @@ def check_needs(bars: Bars, terms: Terms) -> None:
     """Refuse a rule that the data cannot serve, where going on without it would be another strategy."""
     if bars.sectors is None and terms.rank_within == "sector":
         raise SettingsError("--rank-within sector needs each stock's sector. Give --sectors.")
-    if bars.sectors is None and terms.neutralize:
-        raise SettingsError("--neutralize needs each stock's sector. Give --sectors, or use --no-neutralize.")
     if bars.dollar_volume is None and terms.impact:
         raise SettingsError("--impact needs volume, and the prices have none. Add a volume column, or drop --impact.")
 
@@ -62,37 +63,52 @@ def leg_weights(scores: np.ndarray, quantile: float) -> np.ndarray:
     return LEG * (long / long.sum() - short / short.sum())
 
 
-def neutralise(bars: Bars, stocks: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """What is left of the scores' normal ranks after least squares on sector, beta and volatility."""
-    assert bars.sectors is not None
-    columns = normal_scores(np.stack([scores, *beta_and_volatility(bars, stocks)])).astype(np.float64)
-    sector = np.unique(bars.sectors[stocks], return_inverse=True)[1]
+def risk_weights(scores: np.ndarray, volatility: np.ndarray) -> np.ndarray:
+    """Each stock's score, less their mean, over its volatility. The legs sum to +0.5 and -0.5."""
+    raw = (scores - scores.mean()) / volatility
+    return LEG * raw / np.where(raw > 0, raw[raw > 0].sum(), -raw[raw < 0].sum())
+
+
+def neutralise(scores: np.ndarray, beta: np.ndarray, volatility: np.ndarray, sector: np.ndarray) -> np.ndarray:
+    """What is left of the scores' normal ranks after least squares on sector (numbered), beta and volatility."""
+    columns = normal_scores(np.stack([scores, beta, volatility])).astype(np.float64)
     # Taking out each sector's mean first is the same regression as one with a column for each sector.
     columns -= np.stack([np.bincount(sector, column) / np.bincount(sector) for column in columns])[:, sector]
     risks = columns[1:].T
     return columns[0] - risks @ np.linalg.lstsq(risks, columns[0])[0]
 
 
+def _groups(sector: np.ndarray, date: np.datetime64, terms: Terms) -> list[np.ndarray]:
+    """The sets of stocks that are ranked against each other."""
+    if terms.rank_within != "sector":
+        return [np.arange(len(sector))]
+    large = np.flatnonzero(np.bincount(sector) >= max(fewest_stocks(terms) / 2, 2))
+    if not len(large):
+        raise DataError(f"On {date} no sector has enough stocks to rank. Use broader sectors, or raise --quantile.")
+    return [np.flatnonzero(sector == number) for number in large]
+
+
 def target_weights(bars: Bars, forecast: Forecast, terms: Terms, name: str) -> np.ndarray:
     """A weight for every column of `bars`, on its last day."""
     date, stocks, scores = bars.dates[-1], forecast.stocks, forecast.scores
     check_size(len(stocks), date, terms)
-    if terms.neutralize and np.ptp(scores) > 0:
-        scores = neutralise(bars, stocks, scores)
-    groups = [np.arange(len(stocks))]
-    if terms.rank_within == "sector":
-        assert bars.sectors is not None
-        sectors = bars.sectors[stocks]
-        groups = [np.flatnonzero(sectors == sector) for sector in np.unique(sectors)]
-        groups = [group for group in groups if len(group) >= max(fewest_stocks(terms) / 2, 2)]
-        if not groups:
-            raise DataError(f"On {date} no sector has enough stocks to rank. Use broader sectors, or raise --quantile.")
-    groups = [group for group in groups if np.ptp(scores[group]) > 0]
+    by_risk, sector = terms.weighting == "risk", np.zeros(len(stocks), int)
+    if bars.sectors is not None and (terms.neutralize or terms.rank_within == "sector"):
+        sector = np.unique(bars.sectors[stocks], return_inverse=True)[1]
+    if terms.neutralize or by_risk:
+        beta, volatility = beta_and_volatility(bars, stocks)
+        floored = np.maximum(volatility, np.quantile(volatility, CALMEST))
+        scores = neutralise(scores, beta, volatility, sector) if terms.neutralize else normal_scores(scores[None])[0]
+    groups = [group for group in _groups(sector, date, terms) if np.ptp(scores[group]) > 0]
     if not groups:
         raise DataError(f"On {date} the scores of {name} are all equal, so they rank nothing. Check the model or file.")
     weights = np.zeros(len(bars.tickers))
     for group in groups:
-        weights[stocks[group]] = leg_weights(scores[group], terms.quantile) / len(groups)
+        own = scores[group].astype(np.float64)
+        weights[stocks[group]] = risk_weights(own, floored[group]) if by_risk else leg_weights(own, terms.quantile)
+    weights /= len(groups)
+    if terms.target_volatility and (recent := book_volatility(bars, weights)) > 0:
+        weights *= min(terms.target_volatility / recent, MAX_LEVERAGE)
     return weights
 
 

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import numpy as np
 
-from switchnet.feeds.bars import Bars
-from switchnet.feeds.universe import LIQUIDITY_DAYS, median_volume
+from switchnet.feeds.bars import MONTH, Bars
+from switchnet.feeds.universe import median_volume
 
-RISK_DAYS = 252
+YEAR = 252
+RECENT_DAYS = 60
 
 
 def trailing_returns(bars: Bars, stocks: np.ndarray, days: int) -> tuple[np.ndarray, np.ndarray]:
     """Daily returns [day, stock], 0 before a stock's history began, and which of them are real."""
     marks = bars.mark[-days - 1 :].take(stocks, axis=1)
-    real = np.arange(len(marks) - 1, 0, -1)[:, None] < bars.age[-1, stocks]
-    return np.divide(marks[1:], marks[:-1], out=np.ones(real.shape), where=real) - 1, real
+    real = np.arange(len(marks) - 1, 0, -1, dtype=np.int32)[:, None] < bars.age[-1, stocks]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        returns = marks[1:] / marks[:-1]
+    returns -= 1
+    returns[~real] = 0
+    return returns, real
 
 
 def volatility(returns: np.ndarray, real: np.ndarray) -> np.ndarray:
@@ -25,12 +30,20 @@ def volatility(returns: np.ndarray, real: np.ndarray) -> np.ndarray:
 
 def beta_and_volatility(bars: Bars, stocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Over the last 252 days. Beta is to the equal-weighted mean of `stocks`, so it needs no index."""
-    returns, real = trailing_returns(bars, stocks, RISK_DAYS)
+    returns, real = trailing_returns(bars, stocks, YEAR)
     market = returns.sum(axis=1) / np.maximum(real.sum(axis=1), 1)
     variance = np.square(market) @ real
     return np.divide(market @ returns, variance, out=np.ones(len(stocks)), where=variance > 0), volatility(
         returns, real
     )
+
+
+def book_volatility(bars: Bars, weights: np.ndarray) -> float:
+    """The yearly volatility that these weights would have had over the last 60 days. 0 with under 20 of them."""
+    stocks = np.flatnonzero(weights)
+    returns, real = trailing_returns(bars, stocks, RECENT_DAYS)
+    daily = (returns @ weights[stocks])[real.any(axis=1)]
+    return float(daily.std() * np.sqrt(YEAR)) if len(daily) >= MONTH else 0.0
 
 
 def impact_cost(bars: Bars, stocks: np.ndarray, values: np.ndarray, coefficient: float) -> np.ndarray:
@@ -40,4 +53,4 @@ def impact_cost(bars: Bars, stocks: np.ndarray, values: np.ndarray, coefficient:
     """
     size, volume = np.abs(values), median_volume(bars, stocks)
     volume = np.where(volume > 0, volume, volume[volume > 0].min() if (volume > 0).any() else np.maximum(size, 1))
-    return coefficient * volatility(*trailing_returns(bars, stocks, LIQUIDITY_DAYS)) * np.sqrt(size / volume) * size
+    return coefficient * volatility(*trailing_returns(bars, stocks, RECENT_DAYS)) * np.sqrt(size / volume) * size

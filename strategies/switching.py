@@ -21,12 +21,10 @@ from switchnet.feeds.universe import eligible
 from switchnet.strategies.brokers import PanelBroker, StockOrders
 from switchnet.strategies.ledger import Journal, Ledger
 from switchnet.strategies.portfolio import Tranches, check_needs, fewest_stocks
-from switchnet.strategies.risk import impact_cost
+from switchnet.strategies.risk import YEAR, impact_cost
 from switchnet.strategies.schedule import turns
 from switchnet.strategies.tapes import FeedsTape, PanelTape, Tape
 from switchnet.strategies.terms import Terms
-
-YEAR = 252
 
 
 class SwitchingStrategy(bt.Strategy):

@@ -14,6 +14,10 @@ class Terms(Options):
     quantile: float = option(0.1, float, "The share of the universe in each leg.", low=0.001, high=0.5)
     rank_within: str = option("universe", str, "Where stocks are ranked.", choices=("universe", "sector"))
     neutralize: bool = option(False, bool, "Remove sector, beta and volatility from the scores.")
+    weighting: str = option(
+        "deciles", str, "Equal legs, or every stock by score over risk.", choices=("deciles", "risk")
+    )
+    target_volatility: float = option(0.0, float, "Yearly volatility to scale the book to; 0 is off.", low=0, high=1)
     tranches: int = option(1, int, "Equal books, rebalanced in turn through the month.", low=1, high=20)
     lag: int = option(1, int, "Trading days from a decision to its fill at the close.", low=0, high=15)
     cost_bps: float = option(5.0, float, "Cost of each trade, in basis points of its value.", low=0, high=1000)

@@ -47,7 +47,7 @@ def trained(monkeypatch, tmp_path):
     [
         ("2015-12-31", {}),
         ("2016-12-30", {"preset": "paper"}),
-        ("2016-06-30", {"neutralize": True, "tranches": 3, "impact": 1, "engine": "feeds", "max_names": 35}),
+        ("2016-06-30", {"preset": "enhanced", "impact": 1, "engine": "feeds", "max_names": 35}),
     ],
 )
 def test_scrambling_the_future_leaves_earlier_scores_and_weights_unchanged(date, settings):

@@ -129,7 +129,11 @@ def test_the_simulated_market_never_stands_in_for_missing_data(data):
     with pytest.raises(switchnet.InputError, match="needs --index and --vix"):
         switchnet.run(prices=data / "prices.csv", **QUICK)
     with pytest.raises(switchnet.InputError, match="Give --sectors"):
-        switchnet.run(prices=data / "prices.csv", model="momentum", neutralize=True)
+        switchnet.run(prices=data / "prices.csv", model="momentum", rank_within="sector")
+    assert (
+        "beta and volatility alone"
+        in switchnet.run(prices=data / "prices.csv", model="momentum", neutralize=True).warnings[-1]
+    )
 
 
 def test_a_finished_run_or_a_users_file_is_never_overwritten_unasked(run_folder, data, tmp_path):

@@ -119,6 +119,7 @@ def test_the_engines_agree_on_rough_markets(seed, lag, tranches):
     market = market_of(prices, delistings={(20, 7): -0.4})
     scores = score_table(pd.DataFrame(random.normal(size=shape), DAYS, prices.columns))
     terms = {"quantile": 0.25, "lag": lag, "tranches": tranches, "borrow_bps": 100}
+    terms |= {"weighting": "risk", "target_volatility": 0.1, "neutralize": True} if seed % 2 else {}
     assert_same_books(*(backtest(market, scores, Terms(engine=e, **terms), range(5, 55)) for e in ("panel", "feeds")))
 
 

@@ -10,7 +10,7 @@ from switchnet.feeds.errors import DataError
 from switchnet.feeds.options import Universe
 from switchnet.models.baselines import Formula
 from switchnet.models.forecaster import Forecast
-from switchnet.strategies.portfolio import Tranches, leg_weights, neutralise, target_weights
+from switchnet.strategies.portfolio import Tranches, leg_weights, target_weights
 from switchnet.strategies.schedule import turns
 from switchnet.strategies.terms import Terms
 
@@ -51,14 +51,24 @@ def test_ranking_within_sectors_gives_each_equal_capital():
     assert (weights[best] > 0).all()
 
 
-def test_neutralised_scores_are_the_residuals_of_a_plain_regression():
+def test_risk_weights_follow_the_residuals_of_a_plain_regression():
     returns = pd.DataFrame(BARS.mark[-253:, FORECAST.stocks]).pct_change().dropna()
     market = returns.mean(axis=1)
     raw = pd.DataFrame({"score": FORECAST.scores, "beta": market @ returns, "risk": (returns**2).sum()})
     normal = stats.norm.ppf((raw.rank() - 0.5) / len(raw))
     design = np.c_[pd.get_dummies(BARS.sectors[FORECAST.stocks]), normal[:, 1:]]
     expected = normal[:, 0] - design @ np.linalg.lstsq(design, normal[:, 0])[0]
-    assert neutralise(BARS, FORECAST.stocks, FORECAST.scores) == pytest.approx(expected, abs=1e-5)
+    sized = expected / np.sqrt(raw["risk"]).clip(lower=np.sqrt(raw["risk"]).quantile(0.05)).to_numpy()
+    sized = np.where(sized > 0, sized / sized[sized > 0].sum(), -sized / sized[sized < 0].sum()) / 2
+    weights = target_weights(BARS, FORECAST, Terms(neutralize=True, weighting="risk"), "m")[FORECAST.stocks]
+    assert weights == pytest.approx(sized, abs=1e-7)
+
+
+@pytest.mark.parametrize("target", [0.01, 0.5])
+def test_the_book_is_scaled_to_its_target_volatility_up_to_twice_its_size(target):
+    plain, scaled = (target_weights(BARS, FORECAST, Terms(target_volatility=t), "m") for t in (0, target))
+    recent = (pd.DataFrame(BARS.mark[-61:]).pct_change().iloc[1:] * plain).sum(axis=1).std(ddof=0) * 252**0.5
+    assert scaled == pytest.approx(plain * min(target / recent, 2))
 
 
 def test_tranches_net_their_books():
