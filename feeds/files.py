@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +14,13 @@ import pyarrow as pa
 from platformdirs import user_cache_dir
 from pyarrow import csv
 
-_FORMULA = r"^(?='*[=+\-@\t\r])"
+_FORMULA_START = r"'*[=+\-@\t\r]"
+_FORMULA = re.compile(f"^(?={_FORMULA_START})")
+_TYPES = {
+    "date": pa.timestamp("ns"),
+    **dict.fromkeys(("ticker", "sector", "reason"), pa.string()),
+    **dict.fromkeys(("seed", "year", "step"), pa.int64()),
+}
 
 
 def cache_folder() -> Path:
@@ -44,25 +51,33 @@ def write_parquet(path: Path, table: pd.DataFrame) -> None:
         table.to_parquet(scratch, index=False)
 
 
-def _text_columns(table: pd.DataFrame) -> list[str]:
-    return [name for name, kind in table.dtypes.items() if kind.kind == "O"]
+def _as_text(values: Iterable[object]) -> list[str]:
+    return [_FORMULA.sub("'", str(value)) for value in values]
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Write the columns, not the index. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = {name: table[name].astype("string[python]") for name in _text_columns(table)}
-    safe = table.assign(**{name: column.str.replace(_FORMULA, "'", regex=True) for name, column in text.items()})
-    safe.columns = safe.columns.astype("string[python]").str.replace(_FORMULA, "'", regex=True)
-    with atomic(path) as scratch:
-        safe.to_csv(scratch, index=False, lineterminator="\n", compression=None)
+    columns, words = [], []
+    for _, column in table.items():
+        if column.dtype.kind == "O":
+            codes, values = pd.factorize(column)
+            words += (text := _as_text(values))
+            columns.append(pa.array(text, pa.string()).take(pa.array(codes, mask=codes < 0)))
+        else:
+            columns.append(pa.array(column).cast(pa.date32()) if column.dtype.kind == "M" else pa.array(column))
+    # Arrow quotes all text or none.
+    quoting = "needed" if re.search('[,"\r\n]', "".join(words)) else "none"
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        pd.DataFrame(columns=_as_text(table.columns)).to_csv(file, index=False, lineterminator="\n")
+        options = csv.WriteOptions(include_header=False, quoting_style=quoting)
+        csv.write_csv(pa.table(columns, list(map(str, range(len(columns))))), file, options)
 
 
 def read_csv(path: Path) -> pd.DataFrame:
-    """Read back exactly what `write_csv` wrote."""
-    text = dict.fromkeys(("ticker", "sector", "reason"), pa.string())
-    options = csv.ConvertOptions(column_types={"date": pa.timestamp("ns"), **text}, null_values=[""])
+    """Read back exactly what `write_csv` wrote of a run's table."""
+    options = csv.ConvertOptions(column_types=_TYPES, null_values=[""])
     stored = csv.read_csv(path, convert_options=options, parse_options=csv.ParseOptions(newlines_in_values=True))
-    table = stored.to_pandas().astype({field.name: float for field in stored.schema if field.type == pa.null()})
-    for name in text.keys() & set(table):
-        table[name] = table[name].str.replace("^'" + _FORMULA[1:], "", regex=True)
+    table = stored.to_pandas().astype({name: float for name in stored.column_names if name not in _TYPES})
+    for name in [field.name for field in stored.schema if field.type == pa.string()]:
+        table[name] = table[name].str.replace(f"^'({_FORMULA_START})", r"\1", regex=True)
     return table

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 
 from switchnet.feeds.errors import SettingsError
@@ -88,6 +89,7 @@ RECIPES = {
     "paper": _PAPER,
     "slides": replace(_PAPER, steps=100_000, rate=1e-4, dropout=0.0),
 }
+TUNED_PRESETS, TUNED_FROM, TUNED_TO = ("default", "enhanced"), date(2013, 1, 1), date(2017, 6, 30)
 _EXCEPTIONS: dict[tuple[str, str], Recipe] = {
     # With dropout 0.5 on each of 22 layers, scores are all but constant.
     ("paper", "attention"): replace(_PAPER, dropout=0.1),

@@ -29,7 +29,7 @@ from switchnet.reports.results import ModelResult, Run
 from switchnet.runners.inputs import Job, data_hashes
 from switchnet.runners.scoring import Scored, score_days
 from switchnet.strategies.backtest import backtest
-from switchnet.strategies.portfolio import check_needs, check_size, target_weights
+from switchnet.strategies.portfolio import check_size, target_weights
 from switchnet.strategies.schedule import turns
 
 if TYPE_CHECKING:
@@ -116,7 +116,6 @@ class Experiment:
     def check(self) -> None:
         """Refuse now whatever would stop the job after training."""
         settings = self.settings
-        check_needs(self.bars, settings)
         self.check_history()
         if self.job.scores is not None:
             table = self.forecaster(SCORES)

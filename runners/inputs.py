@@ -16,8 +16,9 @@ from switchnet.feeds.market import Market
 from switchnet.feeds.options import Sources, flag
 from switchnet.feeds.simulated import simulate
 from switchnet.models.folds import first_test_day
-from switchnet.models.recipes import SCORES
+from switchnet.models.recipes import SCORES, TUNED_FROM, TUNED_PRESETS, TUNED_TO
 from switchnet.runners.settings import IN_MEMORY, Settings
+from switchnet.strategies.portfolio import check_needs
 from switchnet.strategies.schedule import turns
 
 
@@ -152,7 +153,12 @@ def prepare(settings: Settings, market: Market) -> Job:
         raise SettingsError(f"No day is left to test up to {dates[-1]}: the test {opening}. Move --start or --end.")
     if settings.end is not None and np.busday_count(dates[-1], settings.end) > 3 and market is whole:
         notes.append(f"The prices end on {dates[-1]}, before --end {settings.end}.")
-    if settings.neutralize and market.sectors is None:
-        notes.append("The data has no sectors, so scores are neutralised to beta and volatility alone.")
+    notes += check_needs(market.bars, settings)
+    tuned = settings.preset in TUNED_PRESETS and "switching" in settings.models and not market.simulated
+    if tuned and dates[first] <= TUNED_TO and dates[-1] >= TUNED_FROM:
+        notes.append(
+            f"The {settings.preset} preset was chosen on US stocks from {TUNED_FROM:%Y-%m} to {TUNED_TO:%Y-%m}, "
+            "so its results in those months are flattered."
+        )
     settings = replace(settings, start=dates[first].item(), end=dates[-1].item())
     return Job(settings, market, range(first, len(dates)), scores, (*market.warnings, *notes))

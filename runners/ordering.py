@@ -65,8 +65,7 @@ def orders(
     banned = [] if no_short is None else load.read_tickers(no_short)
     settings, whole = open_market(settings)
     market, (name,) = _cut(whole, as_of), settings.models
-    bars, notes = market.bars, list(market.warnings)
-    check_needs(bars, settings)
+    bars, notes = market.bars, [*market.warnings, *check_needs(market.bars, settings)]
     decisions, scheduled = _decisions(whole, market, settings)
     if not scheduled:
         notes.append(f"{bars.dates[-1]} is not a rebalance day of the run, so this is the book if it were.")

@@ -25,7 +25,6 @@ from switchnet.runners.inputs import open_market, prepare
 from switchnet.runners.running import Step, compare, publish
 from switchnet.runners.scoring import Scored
 from switchnet.runners.stored import changed_data, choose_models, stored_settings
-from switchnet.strategies.portfolio import check_needs
 from switchnet.strategies.terms import Terms
 
 MAX_VARIANTS = 1000
@@ -86,14 +85,15 @@ def replay(
     if changes.get("end") is None and any(changes.get(key) is not None for key in ("data", "prices")):
         sources["end"] = None  # new data is traded to its own end
     jobs = {name: prepare(replace(settings, **sources), market) for name, settings in variants.items()}
-    for job in jobs.values():
-        check_needs(job.market.bars, job.settings)
-    changed = changed_data(folder, job.market)
+    then = source.settings["end"]
+    changed = changed_data(folder, market.until(pd.Timestamp(then)))
     for name, job in jobs.items():
-        note = f"The {' and '.join(changed)} differ from those of {source.name}, whose fits were not renewed."
-        job = replace(job, settings=choose_models(job.settings, model, needs_code=bool(changed)))
-        experiment = Experiment(replace(job, warnings=job.warnings + (note,) * bool(changed)), progress, memo)
-        steps = _steps(experiment, source, folder, bool(changed))
+        rescore, last = bool(changed) or job.settings.end != then, job.market.dates[-1]
+        note = f"The data is not what {source.name} ran on, and its fits were not renewed."
+        warnings = job.warnings + (note,) * (bool(changed) or last.year > then.year)
+        job = replace(job, settings=choose_models(job.settings, model, needs_code=rescore), warnings=warnings)
+        experiment = Experiment(job, progress, memo)
+        steps = _steps(experiment, source, folder, rescore)
         if target := targets[name]:
             results.append(publish(experiment, target, steps, overwrite))
         else:

@@ -29,12 +29,14 @@ def fewest_stocks(terms: Terms) -> int:
     return math.ceil(1 / terms.quantile - 1e-9)
 
 
-def check_needs(bars: Bars, terms: Terms) -> None:
-    """Refuse a rule that the data cannot serve, where going on without it would be another strategy."""
+def check_needs(bars: Bars, terms: Terms) -> list[str]:
+    """Refuse a rule that the data cannot serve, and return a warning for one that it serves in part."""
     if bars.sectors is None and terms.rank_within == "sector":
         raise SettingsError("--rank-within sector needs each stock's sector. Give --sectors.")
     if bars.dollar_volume is None and terms.impact:
         raise SettingsError("--impact needs volume, and the prices have none. Add a volume column, or drop --impact.")
+    partly = terms.neutralize and bars.sectors is None
+    return ["The data has no sectors, so scores are neutralised to beta and volatility alone."] * partly
 
 
 def check_size(count: int, date: np.datetime64, terms: Terms) -> None:

@@ -8,6 +8,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from typing import Any
 
 import backtrader as bt
@@ -45,7 +46,7 @@ class SwitchingStrategy(bt.Strategy):
             raise SettingsError('SwitchingStrategy needs forecaster=, such as Forecaster.load("runs/real/switching").')
         self._connect()
         self._journal, self._tranches = Journal(self._tape.tickers), Tranches(self.p.terms, self.p.forecaster.name)
-        self._turns: dict[np.datetime64, range] | None = None
+        self._turns: deque[tuple[np.datetime64, range]] | None = None
         self._queue: dict[int, np.ndarray] = {}
         self._shares = np.zeros(len(self._tape.tickers))
         self._legs, self._held, self._values = np.zeros((2, len(self._shares))), np.empty(0, int), [0.0, 0.0]
@@ -97,16 +98,20 @@ class SwitchingStrategy(bt.Strategy):
     def _decide(self) -> None:
         date, terms, forecaster = self._tape.date, self.p.terms, self.p.forecaster
         if self._turns is None:
-            self._turns = self._plan(date)
-        if date not in self._turns:
+            self._turns = deque(self._plan(date).items())
+        periods: list[int] = []
+        while self._turns and self._turns[0][0] <= date:  # a turn on which no feed had a bar is taken late
+            periods += self._turns.popleft()[1]
+        if not periods:
             return
         bars = self._tape.history()
-        check_needs(bars, terms)
+        if not self._begun:
+            check_needs(bars, terms)
         warming_up = not self._begun and self.p.start is None and forecaster.history
         if warming_up and len(eligible(bars, forecaster.universe)) < fewest_stocks(terms):
             return
         if (forecast := forecaster.forecast(bars)) is not None:
-            weights = self._queue[self._day + terms.lag] = self._tranches.rebalance(bars, forecast, self._turns[date])
+            weights = self._queue[self._day + terms.lag] = self._tranches.rebalance(bars, forecast, periods)
             stocks = np.flatnonzero(weights)
             self._journal.enter("weights", date, stocks, weights[stocks])
         self._begun = self._begun or forecast is not None or self.p.start is not None
@@ -116,7 +121,7 @@ class SwitchingStrategy(bt.Strategy):
             calendar = nyse_days(first, max(first, np.datetime64("today")) + 366)
         else:
             calendar = np.unique(pd.DatetimeIndex(self.p.calendar).tz_localize(None).to_numpy("datetime64[D]"))
-        start = first if self.p.start is None else np.datetime64(pd.Timestamp(self.p.start).date())
+        start = first if self.p.start is None else max(first, np.datetime64(pd.Timestamp(self.p.start).date()))
         return turns(calendar[calendar >= start], self.p.terms.tranches)
 
     def _trade(self, weights: np.ndarray | None, equity: float) -> None:

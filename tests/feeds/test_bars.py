@@ -71,7 +71,7 @@ def test_filters_use_that_days_traded_price_cap_and_membership():
 
 
 def test_text_survives_a_csv_and_never_starts_a_formula(tmp_path):
-    table = pd.DataFrame({"ticker": ["=1+1", "NA", "'=x", "007", "@A", "TRUE"], "weight": -0.1})
+    table = pd.DataFrame({"ticker": ["=1+1", "NA", "'=x", "007", "@A", "TRUE", 'a,"b"'], "weight": -0.1})
     write_csv(tmp_path / "t.csv", table)
     assert not any(line[0] in "=@+-" for line in (tmp_path / "t.csv").read_text().splitlines())
     assert read_csv(tmp_path / "t.csv").to_dict("list") == table.to_dict("list")

@@ -188,3 +188,11 @@ def test_a_ruined_model_is_still_written_and_says_so(tmp_path):
     assert "scores was ruined on 2021-03-10" in " ".join(summary["warnings"])
     assert tomllib.loads((tmp_path / "settings.toml").read_text())["start"].isoformat() == "2021-02-01"
     assert "came from a table" in cli("audit", tmp_path).stderr
+
+
+def test_a_data_folders_notes_are_shown_with_the_run_and_with_its_rerun(data, tmp_path):
+    folder = shutil.copytree(data, tmp_path / "data")
+    (folder / "NOTES.txt").write_text("Survivors only.")
+    run = switchnet.run(data=folder, model="momentum")
+    assert "Survivors only." in run.warnings
+    assert "Survivors only." in switchnet.run(**run.settings).warnings

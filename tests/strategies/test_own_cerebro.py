@@ -85,3 +85,12 @@ def test_a_missing_vix_feed_is_named():
     cerebro.addstrategy(SwitchingStrategy, forecaster=TRIAL.forecaster("switching"))
     with pytest.raises(InputError, match='No feed is named "vix"'):
         cerebro.run()
+
+
+def test_a_month_end_that_no_feed_has_is_taken_on_the_next_bar():
+    cerebro = bt.Cerebro(stdstats=False)
+    for name, closes in CLOSES.drop(pd.Timestamp("2016-01-29")).items():
+        cerebro.adddata(feed(closes.dropna()), name=name)
+    cerebro.addstrategy(SwitchingStrategy, forecaster=TRIAL.forecaster("momentum"))
+    decided = cerebro.run()[0].ledger.weights["date"].dt.strftime("%Y-%m-%d").unique().tolist()
+    assert (decided[0], decided[-4:]) == ("2014-11-28", ["2015-12-31", "2016-02-01", "2016-02-29", "2016-03-31"])
