@@ -33,4 +33,4 @@ cerebro.addanalyzer(bt.analyzers.DrawDown, _name="drawdown")
 
 print(f"Simulated data. Final value: {cerebro.broker.getvalue():,.0f}")
 print(f"Largest drawdown: {strategy.analyzers.drawdown.get_analysis().max.drawdown:.1f}%")
-print(strategy.ledger.fills.tail())
+print(strategy.ledger.fills.tail().to_string())

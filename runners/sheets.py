@@ -5,56 +5,75 @@ The workers are plain subprocesses that read the run's files. multiprocessing wo
 
 from __future__ import annotations
 
+import atexit
 import json
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from types import TracebackType
 
 from switchnet.models.parallel import cores
 from switchnet.runners.store import MARKET, TEARSHEET, read_table
 
+_IDLE: list[subprocess.Popen[str]] = []
+"""Workers kept for the next run of this process, since starting one costs as much as drawing a sheet."""
+
+
+def _worker() -> subprocess.Popen[str]:
+    while _IDLE:
+        if (worker := _IDLE.pop()).poll() is None:
+            return worker
+    command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, bufsize=1, start_new_session=True)
+
+
+@atexit.register
+def _stop(workers: list[subprocess.Popen[str]] = _IDLE) -> None:
+    for worker in workers:
+        worker.kill()
+        worker.communicate()
+
 
 class Sheets:
     """Give it models whose returns are on disk. Leaving the block waits for their sheets."""
 
     def __init__(self, expected: int) -> None:
-        self._errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        command = [sys.executable, "-P", "-m", __name__]
-        self._workers = [
-            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=self._errors, text=True, bufsize=1)
-            for _ in range(min(expected, max(cores() - 1, 1)))
-        ]
-        self._given = 0
+        self._workers = [_worker() for _ in range(min(expected, max(cores() - 1, 1)))]
+        self._asked: list[subprocess.Popen[str]] = []
 
     def __enter__(self) -> Sheets:
         return self
 
     def draw(self, folder: Path, name: str, benchmark: str, simulated: bool) -> None:
-        worker, self._given = self._workers[self._given % len(self._workers)], self._given + 1
-        if worker.poll() is None:
-            print(json.dumps([str(folder), name, benchmark, simulated]), file=worker.stdin)
+        self._asked.append(worker := self._workers[len(self._asked) % len(self._workers)])
+        print(json.dumps([str(folder.absolute()), name, benchmark, simulated]), file=worker.stdin)
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        with self._errors:
-            for worker in self._workers:
-                if error:
-                    worker.kill()
-                worker.communicate()
-            if not error and any(worker.returncode for worker in self._workers):
-                self._errors.seek(0)
-                raise OSError(f"a tear sheet could not be drawn: {self._errors.read().strip().rpartition(chr(10))[2]}")
+        try:
+            for worker in [] if error else self._asked:
+                assert worker.stdout is not None
+                if fault := json.loads(worker.stdout.readline() or '"its process ended"'):
+                    raise OSError(f"A tear sheet could not be drawn: {fault}")
+            while self._workers and not error:
+                _IDLE.append(self._workers.pop())
+        finally:
+            _stop(self._workers)
 
 
 def _serve() -> None:
+    """Answer each request with its fault, or with null."""
+    replies, sys.stdout = sys.stdout, sys.stderr
     from switchnet.reports.tearsheet import write_tearsheet
 
     for line in sys.stdin:
         path, name, label, simulated = json.loads(line)
-        folder = Path(path)
-        returns, market = read_table(folder / name / "returns.csv"), read_table(folder / MARKET)
-        write_tearsheet(folder / name / TEARSHEET, name, returns["net"], market["benchmark"], label, simulated)
+        folder, fault = Path(path), None
+        try:
+            returns, market = read_table(folder / name / "returns.csv"), read_table(folder / MARKET)
+            write_tearsheet(folder / name / TEARSHEET, name, returns["net"], market["benchmark"], label, simulated)
+        except Exception as error:
+            fault = f"{name}: {error!r}"
+        print(json.dumps(fault), file=replies, flush=True)
 
 
 if __name__ == "__main__":

@@ -20,8 +20,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def commands(page):
+    names = "|".join(main.commands)
     text = page.read_text().replace("python runners/run_backtest.py", "switchnet run")
-    return [shlex.split(line, comments=True) for line in re.findall(r"(?m)^ *switchnet ([a-z]+(?: .*)?)$", text)]
+    return [shlex.split(line, comments=True) for line in re.findall(rf"(?m)^ *switchnet ((?:{names})(?: .*)?)$", text)]
 
 
 def test_the_commands_page_runs_from_top_to_bottom(data, tmp_path, monkeypatch):
@@ -39,7 +40,7 @@ def test_the_commands_page_runs_from_top_to_bottom(data, tmp_path, monkeypatch):
 
 
 def test_every_other_command_in_the_docs_has_real_options():
-    typed = [words for page in PAGES for words in commands(page) if words[0] in main.commands]
+    typed = [words for page in PAGES for words in commands(page)]
     assert {words[0] for words in typed} == set(main.commands)
     for name, *options in typed:
         main.commands[name].make_context(name, options)

@@ -11,6 +11,7 @@ from support import QUICK, cli
 
 import switchnet
 from switchnet.reports import page
+from switchnet.runners import store
 
 
 @pytest.fixture
@@ -98,3 +99,13 @@ def test_two_runs_at_once_share_a_cache_safely(data, tmp_path, cache):
     assert [(process.communicate()[1], process.returncode)[1] for process in processes] == [0, 0]
     assert len(cache()) == 8
     assert switchnet.load_run(tmp_path / "a").summary.equals(switchnet.load_run(tmp_path / "b").summary)
+
+
+def test_a_tear_sheet_that_fails_leaves_the_run_unfinished_and_says_so(data, tmp_path):
+    (tmp_path / "out").mkdir()
+    store.clear(tmp_path / "out", {})
+    (tmp_path / "out/momentum/tearsheet.html").mkdir(parents=True)
+    result = cli("run", "--data", data, "--model", "momentum", "--out", tmp_path / "out")
+    assert result.exit_code == 3
+    assert "tear sheet could not be drawn: momentum" in result.stderr
+    assert not (tmp_path / "out/summary.json").exists()

@@ -132,7 +132,7 @@ def test_the_simulated_market_never_stands_in_for_missing_data(data):
         switchnet.run(prices=data / "prices.csv", model="momentum", rank_within="sector")
     assert (
         "beta and volatility alone"
-        in switchnet.run(prices=data / "prices.csv", model="momentum", neutralize=True).warnings[-1]
+        in switchnet.run(prices=data / "prices.csv", model="momentum", neutralize=True).warnings[-2]
     )
 
 
