@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -24,8 +25,8 @@ from switchnet.models.parallel import cores, thread_map
 from switchnet.models.recipes import Recipe, Training
 from switchnet.models.trainer import Trained, train_stack
 
-CPU_WIDTH = 10
-"""The most members in a CPU stack: more fall out of the cache. A member's result is the same in any of them."""
+CPU_WIDTH = 20
+"""The most members in a CPU stack: more gain nothing. A member's result is the same in any of them."""
 GPU_WIDTH = {"cuda": 40, "mps": 8}
 """A GPU's rounding depends on the stack's shape, so its stacks are always filled to this width."""
 
@@ -100,12 +101,12 @@ def fit(
     """One ensemble for each fold."""
     recipe, seeds, device = training.recipe(name), training.seeds(name), choose_device(training.device)
     hardware = torch.cuda.get_device_name() if device.type == "cuda" else device.type
-    entries = {}
+    alone, entries = replace(recipe, ensemble=1), {}  # a member is the same in an ensemble of any size
     for fold in folds:
         content = data.digest(fold.train), data.digest(fold.validate)
         for seed in seeds:
             member = Member(seed, fold.year, data.usable(fold.train), data.usable(fold.validate))
-            entries[member] = cache.entry(name, network.source, recipe, seed, fold.year, content, hardware)
+            entries[member] = cache.entry(name, network.source, alone, seed, fold.year, content, hardware)
     done = {member: trained for member, path in entries.items() if cached and (trained := cache.recall(path))}
 
     def keep(member: Member, trained: Trained) -> None:

@@ -67,6 +67,9 @@ def test_only_what_is_new_is_trained_and_the_result_is_that_of_a_cold_start(trai
     assert trained[2:] == [2017, 2017]
     trial = experiment(MARKET, model="switching")
     assert trial.score(trial.fit("switching", trial.folds, cached=False)).scores.equals(warm.scores)
+    trained.clear()
+    outcome(MARKET, "switching", ensemble=3)
+    assert trained == [2016, 2017]
     for change in ({"seed": 1}, {"steps": 21}, {"max_names": 30}):
         trained.clear()
         assert not outcome(MARKET, "switching", **change).scores.equals(warm.scores)
