@@ -18,6 +18,8 @@ from switchnet.runners.experiment import Experiment
 
 SHUFFLES = 8
 LEVEL = 0.001
+LEAST_IC = 0.01
+"""Below this, a tilt that all the shuffles happen to share is no sign of a leak."""
 _TOO_SHORT = "The run is too short to have 20-day returns."
 
 
@@ -51,7 +53,8 @@ def shuffled_labels(experiment: Experiment, name: str) -> tuple[bool, str]:
         ics = np.mean([rank_ics(f.logits, forward_returns(bars, day, f.stocks)) for day, f in forecasts], axis=0)  # type: ignore[arg-type]
     error = max(ics.std(ddof=1) / np.sqrt(SHUFFLES), 1e-12)
     p = float(stdtr(SHUFFLES - 1, -ics.mean() / error))
-    return p < LEVEL, f"Over {SHUFFLES} shuffles the mean rank IC is {ics.mean():.3f} (one-sided p = {p:.3f})."
+    failed = p < LEVEL and ics.mean() > LEAST_IC
+    return failed, f"Over {SHUFFLES} shuffles the mean rank IC is {ics.mean():.3f} (one-sided p = {p:.3f})."
 
 
 def wrong_dates(experiment: Experiment, model: Fitted) -> str:
