@@ -18,7 +18,7 @@ _FORMULA_START = r"'*[=+\-@\t\r]"
 _FORMULA = re.compile(f"^(?={_FORMULA_START})")
 _TYPES = {
     "date": pa.timestamp("ns"),
-    **dict.fromkeys(("ticker", "sector", "reason"), pa.string()),
+    **dict.fromkeys(("ticker", "sector", "industry", "reason"), pa.string()),
     **dict.fromkeys(("seed", "year", "step"), pa.int64()),
 }
 
@@ -74,10 +74,14 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
 
 
 def read_csv(path: Path) -> pd.DataFrame:
-    """Read back exactly what `write_csv` wrote of a run's table."""
+    """Read back exactly what `write_csv` wrote."""
     options = csv.ConvertOptions(column_types=_TYPES, null_values=[""])
     stored = csv.read_csv(path, convert_options=options, parse_options=csv.ParseOptions(newlines_in_values=True))
-    table = stored.to_pandas().astype({name: float for name in stored.column_names if name not in _TYPES})
+    # A column of whole numbers, or of none, was written from floats.
+    whole = [
+        field.name for field in stored.schema if field.type in (pa.int64(), pa.null()) and field.name not in _TYPES
+    ]
+    table = stored.to_pandas().astype(dict.fromkeys(whole, float))
     for name in [field.name for field in stored.schema if field.type == pa.string()]:
         table[name] = table[name].str.replace(f"^'({_FORMULA_START})", r"\1", regex=True)
     return table

@@ -22,6 +22,7 @@ from switchnet.models.baselines import Formula, ScoreTable
 from switchnet.models.dataset import Dataset, build_dataset, universes
 from switchnet.models.folds import Fold, has_history, make_fold
 from switchnet.models.forecaster import Forecast, Forecaster
+from switchnet.models.parallel import thread_map
 from switchnet.models.recipes import FORMULAS, RECIPES, SCORES, Training, split_model
 from switchnet.reports.holdings import by_sector
 from switchnet.reports.performance import sharpe
@@ -205,9 +206,8 @@ class Experiment:
         name, settings = forecaster.name, self.settings
         with self.timed("backtest"):
             ledger = backtest(self.market, forecaster, settings, self.job.days)
-            quick, seeds = replace(settings, engine="panel"), []
-            for seed, (rank_ic, table) in scored.alone.items():
-                seeds.append((seed, rank_ic, self._sharpe_alone(ScoreTable(table, self.universe, name), quick)))
+            sharpes = thread_map(lambda alone: self._sharpe_alone(alone[1]), scored.alone.values())
+            seeds = [(seed, alone[0], own) for (seed, alone), own in zip(scored.alone.items(), sharpes, strict=True)]
             result = ModelResult(
                 name=name,
                 returns=ledger.returns,
@@ -231,7 +231,8 @@ class Experiment:
             notes.append(f"{name} uses a dropout of {used:g}: with the preset's own, its 22 layers learn nothing.")
         return Outcome(result, scored.scores, ledger.dropped, tuple(notes))
 
-    def _sharpe_alone(self, member: ScoreTable, terms: Any) -> float:
+    def _sharpe_alone(self, scores: pd.DataFrame) -> float:
+        member, terms = ScoreTable(scores, self.universe), replace(self.settings, engine="panel")
         try:
             return sharpe(backtest(self.market, member, terms, self.job.days).returns["net"])
         except DataError:  # one member's constant scores must not stop the ensemble's run
