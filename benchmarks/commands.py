@@ -2,7 +2,7 @@
 
     python benchmarks/commands.py --stocks 50 2000 20000
 
-The market has 4.2 years: one of history, two of training and 14 months to test. The universe is all of it, and
+The market has 4.3 years: one of history, two of training and 14 months to test. The universe is all of it, and
 networks take 200 steps, so that everything but training shows.
 """
 
@@ -74,7 +74,9 @@ def measure(folder: Path, stocks: int, only: list[str] | None) -> None:
         if not only or name.partition(",")[0] in only:
             seconds, peak = command(folder, *arguments)
             python = f"; from Python {timed(twin)[0]:.1f} s" if twin else ""
-            print(f"{stocks} stocks, {name}: {seconds:.1f} s, {peak:.2f} GB{python}", flush=True)
+            # A child's peak starts at this process's size, which the Python twins soon inflate.
+            memory = f", {peak:.2f} GB" if name == "run, cold" else ""
+            print(f"{stocks} stocks, {name}: {seconds:.1f} s{memory}{python}", flush=True)
     for model in (*NETWORKS, *FORMULAS, OWN_MODEL) if not only or "models" in only else ():
         seconds, _ = timed(lambda: switchnet.run(model=model, seed=9, **settings))  # noqa: B023
         print(f"{stocks} stocks, run(model={model.rpartition(':')[2]}), cold: {seconds:.1f} s", flush=True)
