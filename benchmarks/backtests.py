@@ -12,8 +12,8 @@ import pandas as pd
 import plain
 from common import parser, show, timed
 
+from switchnet.feeds.filters import Universe
 from switchnet.feeds.market import Market
-from switchnet.feeds.options import Universe
 from switchnet.models.baselines import ScoreTable
 from switchnet.strategies.backtest import backtest
 from switchnet.strategies.terms import Terms

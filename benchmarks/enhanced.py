@@ -16,8 +16,8 @@ from common import parser
 
 import switchnet
 from switchnet.models.baselines import ScoreTable
-from switchnet.reports.performance import annual_return, sharpe, volatility
 from switchnet.reports.significance import deflated_sharpe, sharpe_interval
+from switchnet.reports.stats.performance import annual_return, sharpe, volatility
 from switchnet.runners.experiment import Experiment, Memo
 from switchnet.runners.inputs import open_market, prepare
 from switchnet.runners.settings import resolve_settings

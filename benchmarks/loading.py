@@ -26,7 +26,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from switchnet.feeds.load import load_market
-from switchnet.feeds.options import Sources
+from switchnet.feeds.sources import Sources
 
 STOCKS, DAYS = 2000, 2700
 _PLAIN = pyarrow.csv.WriteOptions(quoting_style="none", include_header=False)

@@ -11,12 +11,12 @@ import plain
 import torch
 from common import parser, show, timed
 
-from switchnet.feeds.options import Universe
+from switchnet.feeds.filters import Universe
 from switchnet.feeds.simulated import simulate
-from switchnet.models.batches import Member
-from switchnet.models.dataset import build_dataset, universes
-from switchnet.models.fitting import train_members
-from switchnet.models.networks import ARCHITECTURES
+from switchnet.models.inputs.dataset import build_dataset, universes
+from switchnet.models.neural.batches import Member
+from switchnet.models.neural.fitting import train_members
+from switchnet.models.neural.networks import ARCHITECTURES
 from switchnet.models.recipes import Recipe
 
 PLAIN = {"switching": plain.Switching, "linear": plain.Logistic}

@@ -20,7 +20,7 @@ from commands import command
 from common import parser, show, timed
 
 from switchnet.feeds.market import Market
-from switchnet.models.dataset import build_dataset, universes
+from switchnet.models.inputs.dataset import build_dataset, universes
 from switchnet.runners.experiment import Experiment
 from switchnet.runners.inputs import open_market, prepare
 from switchnet.runners.settings import resolve_settings

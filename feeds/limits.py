@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import psutil
 
-from switchnet.feeds.errors import DataError
+from switchnet.errors import DataError
 
 MAX_BYTES = 100 * 10**9
 MAX_CELLS = 10**9

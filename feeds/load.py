@@ -3,7 +3,7 @@
 1. `folders` finds the files, and `tables` opens each as a header and columns.
 2. `layouts` turns any layout into entries, and `grid` lays them out by date and stock.
 3. `returns` makes total returns and traded prices of them, as `vendors` says.
-4. `series`, `lists` and `members` add what is known beside the prices, and `checks` says what is amiss.
+4. `series`, `lists` and `members` add what is known beside the prices, and `quality` says what is amiss.
 """
 
 from __future__ import annotations
@@ -14,19 +14,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from switchnet.feeds import checks
-from switchnet.feeds.errors import DataError
-from switchnet.feeds.folders import ROLES, folder_notes, resolve
-from switchnet.feeds.lists import read_positions, read_scores, read_sectors, read_tickers, sector_name
+from switchnet.errors import DataError
 from switchnet.feeds.market import NO_SECTOR, Market
-from switchnet.feeds.members import read_members
-from switchnet.feeds.options import Sources
-from switchnet.feeds.prices import Form, Prices, read_prices
-from switchnet.feeds.series import Role, align, read_factors, read_series
-from switchnet.feeds.tables import source_name
+from switchnet.feeds.readers import quality
+from switchnet.feeds.readers.folders import ROLES, folder_notes, resolve
+from switchnet.feeds.readers.lists import read_positions, read_scores, read_sectors, read_tickers, sector_name
+from switchnet.feeds.readers.members import read_members
+from switchnet.feeds.readers.prices import Form, Prices, read_prices
+from switchnet.feeds.readers.series import Role, align, read_factors, read_series
+from switchnet.feeds.readers.trading_days import dated_delistings, tidy
+from switchnet.feeds.readers.vendors import declared_columns
+from switchnet.feeds.sources import Sources
+from switchnet.feeds.tables.opening import source_name
 from switchnet.feeds.tickers import match_tickers, some
-from switchnet.feeds.trading_days import dated_delistings, tidy
-from switchnet.feeds.vendors import declared_columns
 
 __all__ = [
     "Inspection",
@@ -71,18 +71,18 @@ def _sectors(sources: Sources, about: pd.DataFrame, notes: list[str]) -> tuple[s
 
 def _unadjusted(prices: Prices, market: Market, basis: np.ndarray, notes: list[str]) -> tuple[pd.DataFrame, str | None]:
     """The suspected splits, and a refusal if the prices are plainly not adjusted."""
-    splits, plain = checks.split_suspects(market, basis != "declared")
+    splits, plain = quality.split_suspects(market, basis != "declared")
     if len(splits):
-        notes.append(f"Some moves look like splits that were not adjusted for: {checks.examples(splits)}.")
+        notes.append(f"Some moves look like splits that were not adjusted for: {quality.examples(splits)}.")
     if (basis == "vendor").any():  # its word is taken
-        plain = checks.split_suspects(market, basis == "unknown")[1]
+        plain = quality.split_suspects(market, basis == "unknown")[1]
     if not plain:
         return splits, None
     header = next(
         dict(form.columns).get("close", "HEADER") for form in prices.forms if "adj_close" not in dict(form.columns)
     )
     return splits, (
-        f"{prices.name}: the prices are not adjusted for splits, by the look of {checks.examples(splits)}. "
+        f"{prices.name}: the prices are not adjusted for splits, by the look of {quality.examples(splits)}. "
         f"Give adjusted prices. If these moves are real, say so with --columns 'adj_close={header}'."
     )
 
@@ -118,8 +118,8 @@ def inspect_market(given: Sources) -> Inspection:
     )
     splits, unadjusted = _unadjusted(prices, market, about["basis"].to_numpy(), notes)
     # The checks screen the bars, which a copy of the market would have to do again.
-    object.__setattr__(market, "warnings", (*notes, *checks.data_warnings(market)))
-    refusals = tuple(filter(None, (checks.not_daily(prices.name, dates), unadjusted)))
+    object.__setattr__(market, "warnings", (*notes, *quality.data_warnings(market)))
+    refusals = tuple(filter(None, (quality.not_daily(prices.name, dates), unadjusted)))
     return Inspection(market, sources, prices.forms, splits, refusals)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from switchnet.feeds.vendors import SERIES, key
+from switchnet.feeds.readers.vendors import SERIES, key
 
 _GUARD = re.compile(r"^'(?='*[=+\-@])")
 _NOT_PART = re.compile(r"[\x00-\x1f\u200b\ufeff]|(\.US| U[SNW] EQUITY)$")

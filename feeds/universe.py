@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from switchnet.feeds.bars import HISTORY, Bars
-from switchnet.feeds.options import Universe
+from switchnet.feeds.filters import Universe
 
 LIQUIDITY_DAYS = 60
 

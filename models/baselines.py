@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from switchnet.feeds.bars import HISTORY, MONTH, Bars
-from switchnet.feeds.files import write_parquet
-from switchnet.feeds.options import Universe
+from switchnet.feeds.filters import Universe
 from switchnet.feeds.universe import eligible
+from switchnet.files import write_parquet
 from switchnet.models.forecaster import Forecast, Forecaster
 from switchnet.models.recipes import SCORES
 

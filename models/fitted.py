@@ -14,21 +14,21 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
+from switchnet.errors import DataError, InputError, SettingsError
 from switchnet.feeds.bars import HISTORY, Bars
-from switchnet.feeds.errors import DataError, InputError, SettingsError
-from switchnet.feeds.options import Universe
+from switchnet.feeds.filters import Universe
 from switchnet.feeds.universe import eligible
-from switchnet.models.batches import scale
-from switchnet.models.cache import read_members, write_members
-from switchnet.models.custom import architecture
-from switchnet.models.devices import choose_device, one_thread
-from switchnet.models.features import Inputs, day_inputs
 from switchnet.models.folds import Fold
 from switchnet.models.forecaster import Forecast, Forecaster
-from switchnet.models.networks import Network, SwitchingResNet
+from switchnet.models.inputs.features import Inputs, day_inputs
+from switchnet.models.neural.batches import scale
+from switchnet.models.neural.cache import read_members, write_members
+from switchnet.models.neural.custom import architecture
+from switchnet.models.neural.devices import choose_device, one_thread
+from switchnet.models.neural.networks import Network, SwitchingResNet
+from switchnet.models.neural.trainer import Trained
 from switchnet.models.ranks import z_scores
 from switchnet.models.recipes import NETWORKS, Recipe, split_model
-from switchnet.models.trainer import Trained
 
 
 @dataclass(frozen=True)

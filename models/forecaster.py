@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from switchnet.errors import DataError
 from switchnet.feeds.bars import HISTORY, Bars
-from switchnet.feeds.errors import DataError
-from switchnet.feeds.files import write_text
-from switchnet.feeds.options import Universe
+from switchnet.feeds.filters import Universe
+from switchnet.files import write_text
 from switchnet.models.recipes import FORMULAS, SCORES
 
 MANIFEST = "model.json"

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-from switchnet.feeds.errors import SettingsError
-from switchnet.feeds.options import Options, option
+from switchnet.errors import SettingsError
+from switchnet.options import Options, option
 
 NETWORKS = ("switching", "resnet", "attention", "ann", "linear")
 FORMULAS = ("momentum", "reversal")

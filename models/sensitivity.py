@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from switchnet.models.features import DAILY, MONTHLY, Inputs
+from switchnet.models.inputs.features import DAILY, MONTHLY, Inputs
 
 GROUPS = {"daily": DAILY, "monthly": MONTHLY}
 NUDGE = 0.1

@@ -59,7 +59,7 @@ class Run:
     @property
     def summary(self) -> pd.DataFrame:
         """A row for each model, with the figures of summary.json."""
-        from switchnet.reports.performance import summarise
+        from switchnet.reports.stats.performance import summarise
 
         rows = {name: summarise(model) for name, model in self.models.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")

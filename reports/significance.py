@@ -12,7 +12,7 @@ import pandas as pd
 from arch.bootstrap import CircularBlockBootstrap
 from statsmodels.regression.linear_model import OLS, RegressionResults
 
-from switchnet.reports.performance import YEAR, sharpe, varies
+from switchnet.reports.stats.performance import YEAR, sharpe, varies
 
 LEVEL = 0.05
 MIN_DAYS = 60

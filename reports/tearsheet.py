@@ -24,10 +24,10 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from switchnet.feeds.files import atomic
-from switchnet.reports.charts import NO_METADATA
-from switchnet.reports.layout import TEMPLATES, render
-from switchnet.reports.performance import FIGURES, MISSING, return_figures, total_return, varies
+from switchnet.files import atomic
+from switchnet.reports.html.charts import NO_METADATA
+from switchnet.reports.html.layout import TEMPLATES, render
+from switchnet.reports.stats.performance import FIGURES, MISSING, return_figures, total_return, varies
 
 # Importing QuantStats restyles matplotlib for the whole process. Keep its style for its own charts.
 with matplotlib.rc_context():

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from switchnet.errors import DataError, SettingsError
 from switchnet.feeds.bars import MONTH
-from switchnet.feeds.errors import DataError, SettingsError
-from switchnet.feeds.options import Sources
-from switchnet.feeds.progress import Track, silent
+from switchnet.feeds.sources import Sources
 from switchnet.models.forecaster import Forecaster
 from switchnet.models.recipes import SCORES
-from switchnet.reports.holdings import holdings
-from switchnet.reports.performance import YEAR, summarise
+from switchnet.progress import Track, silent
 from switchnet.reports.results import ModelResult
+from switchnet.reports.stats.holdings import holdings
+from switchnet.reports.stats.performance import YEAR, summarise
 from switchnet.runners import store
 from switchnet.runners.experiment import Experiment
 from switchnet.runners.inputs import open_market, prepare

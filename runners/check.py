@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from switchnet.errors import SettingsError
 from switchnet.feeds.bars import HISTORY
-from switchnet.feeds.checks import bad_ticks, booked_moves
-from switchnet.feeds.errors import SettingsError
-from switchnet.feeds.files import write_csv
-from switchnet.feeds.folders import ROLES
+from switchnet.feeds.filters import Universe
 from switchnet.feeds.load import Inspection, inspect_market
 from switchnet.feeds.market import Market
-from switchnet.feeds.options import Sources, Universe
+from switchnet.feeds.readers.folders import ROLES
+from switchnet.feeds.readers.quality import bad_ticks, booked_moves
+from switchnet.feeds.sources import Sources
 from switchnet.feeds.tickers import some
 from switchnet.feeds.universe import eligible
+from switchnet.files import write_csv
 from switchnet.models.folds import first_test_day
 from switchnet.runners.settings import resolve_settings
 

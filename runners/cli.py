@@ -11,9 +11,11 @@ from typing import Any
 import click
 
 import switchnet
-from switchnet.feeds.errors import InputError
-from switchnet.feeds.options import Options, Sources, Universe, flag
+from switchnet.errors import InputError
+from switchnet.feeds.filters import Universe
+from switchnet.feeds.sources import Sources
 from switchnet.models.recipes import Training
+from switchnet.options import Options, flag
 from switchnet.runners.settings import Settings
 from switchnet.strategies.terms import Terms
 
@@ -204,7 +206,7 @@ def sweep(file: Path, out: Path, **options: Any) -> None:
 
 
 def _show_replication(result: Any, out: Path) -> None:
-    from switchnet.reports.exhibits import tally
+    from switchnet.reports.paper.exhibits import tally
     from switchnet.runners.store import REPORT
     from switchnet.runners.terminal import SIMULATED, say, show_table, show_warnings
 

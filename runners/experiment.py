@@ -14,28 +14,29 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from switchnet.errors import DataError
 from switchnet.feeds.calendar import year_of
-from switchnet.feeds.errors import DataError
-from switchnet.feeds.options import Universe, flag
-from switchnet.feeds.progress import Track, silent
+from switchnet.feeds.filters import Universe
 from switchnet.models.baselines import Formula, ScoreTable
-from switchnet.models.dataset import Dataset, build_dataset, universes
 from switchnet.models.folds import Fold, has_history, make_fold
 from switchnet.models.forecaster import Forecast, Forecaster
-from switchnet.models.parallel import thread_map
+from switchnet.models.inputs.dataset import Dataset, build_dataset, universes
 from switchnet.models.recipes import FORMULAS, RECIPES, SCORES, Training, split_model
-from switchnet.reports.holdings import by_sector
-from switchnet.reports.performance import sharpe
+from switchnet.options import flag
+from switchnet.progress import Track, silent
 from switchnet.reports.results import ModelResult, Run
+from switchnet.reports.stats.holdings import by_sector
+from switchnet.reports.stats.performance import sharpe
 from switchnet.runners.inputs import Job, data_hashes
 from switchnet.runners.scoring import Scored, score_days
 from switchnet.strategies.backtest import backtest
 from switchnet.strategies.portfolio import check_size, target_weights
 from switchnet.strategies.schedule import turns
+from switchnet.threads import thread_map
 
 if TYPE_CHECKING:
     from switchnet.models.fitted import Fitted
-    from switchnet.models.networks import Network
+    from switchnet.models.neural.networks import Network
 
 Value = TypeVar("Value")
 
@@ -108,8 +109,8 @@ class Experiment:
 
     @cached_property
     def networks(self) -> dict[str, type[Network]]:
-        from switchnet.models.custom import architecture
-        from switchnet.models.devices import choose_device
+        from switchnet.models.neural.custom import architecture
+        from switchnet.models.neural.devices import choose_device
 
         self.device = choose_device(self.settings.device).type
         return {name: architecture(model) for name, model in self.settings.networks.items()}
@@ -130,7 +131,7 @@ class Experiment:
     def check_history(self) -> None:
         """Refuse data on which a network's folds cannot be fitted."""
         for name in self.settings.networks:
-            from switchnet.models.fitting import check_folds
+            from switchnet.models.neural.fitting import check_folds
 
             uses_market = self.networks[name].uses_market
             if uses_market and (lacking := [role for role in ("index", "vix") if getattr(self.market, role) is None]):
@@ -166,7 +167,7 @@ class Experiment:
         return self.settings.models[name], self.settings.only(Training), self._span, self.job.days
 
     def fit(self, name: str, folds: list[Fold], cached: bool = True) -> Fitted:
-        from switchnet.models.fitting import fit
+        from switchnet.models.neural.fitting import fit
 
         with self.timed("train"):
             arguments = self.bars, self.dataset, folds, self.settings, self.universe, self.track, cached

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from switchnet.errors import DataError, SettingsError
 from switchnet.feeds import load
 from switchnet.feeds.bars import HISTORY
-from switchnet.feeds.errors import DataError, SettingsError
 from switchnet.feeds.market import Market
-from switchnet.feeds.options import Sources, flag
 from switchnet.feeds.simulated import simulate
+from switchnet.feeds.sources import Sources
 from switchnet.models.folds import first_test_day
 from switchnet.models.recipes import SCORES, TUNED_FROM, TUNED_PRESETS, TUNED_TO
+from switchnet.options import flag
 from switchnet.runners.settings import IN_MEMORY, Settings
 from switchnet.strategies.portfolio import check_needs
 from switchnet.strategies.schedule import turns

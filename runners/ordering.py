@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from switchnet.errors import DataError, SettingsError
 from switchnet.feeds import load
 from switchnet.feeds.calendar import next_day, nyse_days, year_of
-from switchnet.feeds.errors import DataError, SettingsError
-from switchnet.feeds.files import write_csv
 from switchnet.feeds.market import Market
-from switchnet.feeds.options import Source, Sources
-from switchnet.feeds.progress import Track, silent
+from switchnet.feeds.sources import Source, Sources
+from switchnet.files import write_csv
 from switchnet.models.folds import make_fold
 from switchnet.models.forecaster import Forecaster
 from switchnet.models.recipes import SCORES
+from switchnet.progress import Track, silent
 from switchnet.runners.experiment import Experiment
 from switchnet.runners.inputs import Job, align_scores, open_market
 from switchnet.runners.settings import Settings, to_date

@@ -7,27 +7,27 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from switchnet.errors import DataError
 from switchnet.feeds.bars import MONTH
-from switchnet.feeds.errors import DataError
 from switchnet.models.baselines import Formula, ScoreTable
-from switchnet.models.features import Inputs
 from switchnet.models.fitted import Fitted
 from switchnet.models.folds import new_year
 from switchnet.models.forecaster import Forecaster
-from switchnet.models.parallel import thread_map
+from switchnet.models.inputs.features import Inputs
 from switchnet.models.recipes import FORMULAS
 from switchnet.models.sensitivity import sensitivities
-from switchnet.reports.holdings import by_sector
-from switchnet.reports.paper_returns import Strategy
-from switchnet.reports.paper_switch import SwitchStudy
-from switchnet.reports.published import INSIDE, OUTSIDE
+from switchnet.models.signal import rank_ics
+from switchnet.reports.paper.published import INSIDE, OUTSIDE
+from switchnet.reports.paper.returns import Strategy
+from switchnet.reports.paper.switch import SwitchStudy
 from switchnet.reports.results import ModelResult
-from switchnet.reports.signal import rank_ics
+from switchnet.reports.stats.holdings import by_sector
 from switchnet.runners.experiment import Experiment
 from switchnet.runners.scoring import score_days
 from switchnet.strategies.backtest import backtest
 from switchnet.strategies.portfolio import fewest_stocks
 from switchnet.strategies.schedule import turns
+from switchnet.threads import thread_map
 
 MASK_SEEDS = 5
 

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import stdtr
 
 from switchnet.feeds.bars import MONTH
-from switchnet.models.batches import Member
-from switchnet.models.devices import choose_device
 from switchnet.models.fitted import Fit, Fitted
-from switchnet.models.fitting import train_members
-from switchnet.models.labels import forward_returns
-from switchnet.reports.signal import rank_ics
+from switchnet.models.inputs.labels import forward_returns
+from switchnet.models.neural.batches import Member
+from switchnet.models.neural.devices import choose_device
+from switchnet.models.neural.fitting import train_members
+from switchnet.models.signal import rank_ics
 from switchnet.runners.experiment import Experiment
 
 SHUFFLES = 8

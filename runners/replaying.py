@@ -12,12 +12,12 @@ from typing import Any
 
 import pandas as pd
 
-from switchnet.feeds.errors import SettingsError
-from switchnet.feeds.files import atomic
-from switchnet.feeds.options import Sources
-from switchnet.feeds.progress import Track, silent
+from switchnet.errors import SettingsError
+from switchnet.feeds.sources import Sources
+from switchnet.files import atomic
 from switchnet.models.baselines import ScoreTable
 from switchnet.models.forecaster import MANIFEST, Forecaster
+from switchnet.progress import Track, silent
 from switchnet.reports.results import Run
 from switchnet.runners import store
 from switchnet.runners.experiment import Experiment, Memo

@@ -9,23 +9,24 @@ from typing import Any
 
 import pandas as pd
 
+from switchnet.errors import DataError, SettingsError
 from switchnet.feeds import load
-from switchnet.feeds.errors import DataError, SettingsError
-from switchnet.feeds.files import write_csv, write_text
-from switchnet.feeds.options import Sources, flag
-from switchnet.feeds.progress import Track, silent
 from switchnet.feeds.simulated import simulate
-from switchnet.models.devices import choose_device
+from switchnet.feeds.sources import Sources
+from switchnet.files import write_csv, write_text
+from switchnet.models.neural.devices import choose_device
 from switchnet.models.recipes import Training
-from switchnet.models.volatility import Sample, Split, baselines, build_sample, split_sample
-from switchnet.models.volatility_networks import RECIPE, fit_networks
-from switchnet.reports.claims import claims_table
-from switchnet.reports.exhibits import Exhibit, render_exhibits
-from switchnet.reports.paper_fits import cross_entropy_exhibit, windows_exhibit
-from switchnet.reports.paper_returns import MODELS, Strategy, returns_exhibit, sectors_exhibit
-from switchnet.reports.paper_switch import switch_exhibit
-from switchnet.reports.paper_variance import VarianceStudy, variance_exhibit
-from switchnet.reports.published import TEST_MONTHS
+from switchnet.models.variance.networks import RECIPE, fit_networks
+from switchnet.models.variance.sample import Sample, Split, baselines, build_sample, split_sample
+from switchnet.options import flag
+from switchnet.progress import Track, silent
+from switchnet.reports.paper.claims import claims_table
+from switchnet.reports.paper.exhibits import Exhibit, render_exhibits
+from switchnet.reports.paper.fits import cross_entropy_exhibit, windows_exhibit
+from switchnet.reports.paper.published import TEST_MONTHS
+from switchnet.reports.paper.returns import MODELS, Strategy, returns_exhibit, sectors_exhibit
+from switchnet.reports.paper.switch import switch_exhibit
+from switchnet.reports.paper.variance import VarianceStudy, variance_exhibit
 from switchnet.runners import paper_stocks, store
 from switchnet.runners.experiment import Experiment
 from switchnet.runners.inputs import open_market, prepare

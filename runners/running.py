@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from switchnet.feeds.errors import SettingsError
-from switchnet.feeds.progress import Track, silent
+from switchnet.errors import SettingsError
+from switchnet.progress import Track, silent
 from switchnet.reports.results import Run
 from switchnet.runners import store
 from switchnet.runners.experiment import Experiment, Outcome
@@ -73,7 +73,7 @@ def publish(experiment: Experiment, out: Path, steps: Iterable[Step], overwrite:
                 store.write_model(out / outcome.result.name, outcome)
                 sheets.draw(out, outcome.result.name, shell.benchmark, shell.simulated)
                 outcomes.append(outcome)
-            from switchnet.reports.page import write_report
+            from switchnet.reports.run.page import write_report
 
             result = replace(experiment.assemble(shell.name, outcomes), folder=out)
             write_report(result, out / store.REPORT)
@@ -86,7 +86,7 @@ def compare(runs: Sequence[str | Path | Run], out: str | Path, trials: int | Non
 
     `trials` is the number of variants tried, if more than are shown.
     """
-    from switchnet.reports.page import write_comparison
+    from switchnet.reports.run.page import write_comparison
 
     path = store.page_path(out)
     if path.name == store.REPORT and store.is_finished(path.parent):

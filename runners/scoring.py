@@ -11,9 +11,9 @@ import pandas as pd
 from switchnet.feeds.bars import MONTH
 from switchnet.feeds.market import Market
 from switchnet.models.forecaster import Forecast
-from switchnet.models.labels import forward_returns
-from switchnet.models.parallel import thread_map
-from switchnet.reports.signal import COLUMNS, rank_ics, signal_row
+from switchnet.models.inputs.labels import forward_returns
+from switchnet.models.signal import COLUMNS, rank_ics, signal_row
+from switchnet.threads import thread_map
 
 SEEDS_SHOWN = 5
 """Members of an ensemble that are also judged alone."""

@@ -10,9 +10,11 @@ from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
-from switchnet.feeds.errors import SettingsError
-from switchnet.feeds.options import Options, Source, Sources, Universe, flag, option
+from switchnet.errors import SettingsError
+from switchnet.feeds.filters import Universe
+from switchnet.feeds.sources import Source, Sources
 from switchnet.models.recipes import FORMULAS, RECIPES, SCORES, Training, split_model
+from switchnet.options import Options, flag, option
 from switchnet.strategies.terms import Terms
 
 DEFAULT_MODELS = ("switching", "linear", "momentum")

@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 from types import TracebackType
 
-from switchnet.models.parallel import cores
 from switchnet.runners.store import MARKET, TEARSHEET, read_table
+from switchnet.threads import cores
 
 _IDLE: list[subprocess.Popen[str]] = []
 """Workers kept for the next run of this process, since starting one costs as much as drawing a sheet."""

@@ -16,10 +16,10 @@ import tomli_w
 from filelock import FileLock, Timeout
 
 from switchnet import __version__
-from switchnet.feeds.errors import DataError, SettingsError
-from switchnet.feeds.files import read_csv, write_csv, write_parquet, write_text
-from switchnet.reports.performance import summarise
+from switchnet.errors import DataError, SettingsError
+from switchnet.files import read_csv, write_csv, write_parquet, write_text
 from switchnet.reports.results import ModelResult, Run
+from switchnet.reports.stats.performance import summarise
 from switchnet.runners.settings import read_toml
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from switchnet.feeds.errors import SettingsError
+from switchnet.errors import SettingsError
 from switchnet.feeds.market import Market
-from switchnet.feeds.options import Options, flag
 from switchnet.models.baselines import ScoreTable
 from switchnet.models.recipes import SCORES, split_model
+from switchnet.options import Options, flag
 from switchnet.runners import store
 from switchnet.runners.inputs import data_hashes
 from switchnet.runners.settings import Settings, convert, resolve_settings

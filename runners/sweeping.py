@@ -10,18 +10,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from switchnet.feeds.errors import SettingsError
-from switchnet.feeds.files import atomic, write_csv
+from switchnet.errors import SettingsError
 from switchnet.feeds.market import Market
-from switchnet.feeds.options import Sources
-from switchnet.feeds.progress import Track, silent
-from switchnet.models.parallel import cores
+from switchnet.feeds.sources import Sources
+from switchnet.files import atomic, write_csv
+from switchnet.progress import Track, silent
 from switchnet.runners import store
 from switchnet.runners.experiment import Experiment, Memo
 from switchnet.runners.inputs import Job, open_market, prepare
 from switchnet.runners.replaying import grid
 from switchnet.runners.running import carry_out, compare
 from switchnet.runners.settings import Settings, convert, read_toml, resolve_settings
+from switchnet.threads import cores
 
 RETRIES = 5
 

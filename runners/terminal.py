@@ -13,9 +13,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from switchnet.feeds.progress import Track
-from switchnet.reports.performance import FIGURES, HEADLINE
+from switchnet.progress import Track
 from switchnet.reports.results import Run
+from switchnet.reports.stats.performance import FIGURES, HEADLINE
 from switchnet.runners.store import REPORT, TEARSHEET
 
 SIMULATED = "SIMULATED DATA"

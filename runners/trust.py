@@ -8,8 +8,8 @@ from __future__ import annotations
 import hashlib
 from pathlib import Path
 
-from switchnet.feeds.errors import SettingsError
-from switchnet.feeds.files import cache_folder, write_text
+from switchnet.errors import SettingsError
+from switchnet.files import cache_folder, write_text
 from switchnet.models.recipes import split_model
 from switchnet.runners.settings import Settings
 

@@ -8,9 +8,9 @@ from switchnet.feeds.backtrader_feeds import market_feeds, panel_feed, stock_fee
 from switchnet.feeds.bars import HISTORY, MONTH
 from switchnet.feeds.market import Market
 from switchnet.models.forecaster import Forecaster
-from switchnet.strategies.brokers import PanelBroker
+from switchnet.strategies.engines.brokers import PanelBroker
 from switchnet.strategies.ledger import Ledger
-from switchnet.strategies.switching import SwitchingStrategy
+from switchnet.strategies.strategy import SwitchingStrategy
 from switchnet.strategies.terms import Terms
 
 WARM_UP = HISTORY + MONTH

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from switchnet.errors import DataError
 from switchnet.feeds.bars import Bars
-from switchnet.feeds.errors import DataError
 from switchnet.models.forecaster import Forecast
 
 

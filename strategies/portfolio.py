@@ -11,8 +11,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from switchnet.errors import DataError, SettingsError
 from switchnet.feeds.bars import Bars
-from switchnet.feeds.errors import DataError, SettingsError
 from switchnet.models.forecaster import Forecast
 from switchnet.models.ranks import normal_scores
 from switchnet.strategies.risk import beta_and_volatility, book_volatility

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from switchnet.feeds.options import Options, option
+from switchnet.options import Options, option
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from switchnet.feeds.errors import InputError as InputError
-    from switchnet.feeds.fetch import fetch as fetch
+    from switchnet.errors import InputError as InputError
+    from switchnet.feeds.download.fetch import fetch as fetch
     from switchnet.feeds.simulated import simulate as simulate
     from switchnet.models.forecaster import Forecaster as Forecaster
     from switchnet.reports.results import Run as Run
@@ -24,19 +24,19 @@ if TYPE_CHECKING:
     from switchnet.runners.running import run as run
     from switchnet.runners.store import load_run as load_run
     from switchnet.runners.sweeping import sweep as sweep
-    from switchnet.strategies.switching import SwitchingStrategy as SwitchingStrategy
+    from switchnet.strategies.strategy import SwitchingStrategy as SwitchingStrategy
     from switchnet.strategies.terms import Terms as Terms
 
 _HOMES = {
     "Forecaster": "models.forecaster",
-    "InputError": "feeds.errors",
+    "InputError": "errors",
     "Run": "reports.results",
-    "SwitchingStrategy": "strategies.switching",
+    "SwitchingStrategy": "strategies.strategy",
     "Terms": "strategies.terms",
     "audit": "runners.auditing",
     "check": "runners.check",
     "compare": "runners.running",
-    "fetch": "feeds.fetch",
+    "fetch": "feeds.download.fetch",
     "load_run": "runners.store",
     "orders": "runners.ordering",
     "paper": "runners.replicating",

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from click.testing import CliRunner
 
+from switchnet.feeds.filters import Universe
 from switchnet.feeds.market import Market
-from switchnet.feeds.options import Universe
 from switchnet.feeds.simulated import simulate
 from switchnet.models.baselines import ScoreTable
 from switchnet.runners.cli import main

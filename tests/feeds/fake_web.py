@@ -19,8 +19,8 @@ import pytest
 import requests
 import yfinance
 
-from switchnet.feeds import fetch as fetching
-from switchnet.feeds import fetch_outcomes
+from switchnet.feeds.download import fetch as fetching
+from switchnet.feeds.download import outcomes as fetch_outcomes
 
 DAYS = pd.bdate_range("2021-01-04", periods=140).as_unit("ns")
 NEW_YORK = "America/New_York"

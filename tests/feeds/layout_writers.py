@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from switchnet.feeds.load import load_market
-from switchnet.feeds.options import Sources
+from switchnet.feeds.sources import Sources
 from switchnet.runners.check import booked_returns
 
 DAYS = pd.bdate_range("2021-03-01", periods=24)  # no holidays in March, and a change to summer time

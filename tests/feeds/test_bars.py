@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from support import market_of, small_market
 
 from switchnet.feeds.bars import screen
-from switchnet.feeds.files import atomic, read_csv, write_csv
-from switchnet.feeds.options import Universe
+from switchnet.feeds.filters import Universe
 from switchnet.feeds.universe import eligible
+from switchnet.files import atomic, read_csv, write_csv
 
 NAN = np.nan
 

@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 import yfinance
 
-from switchnet.feeds.errors import DataError, SettingsError
-from switchnet.feeds.fetch import fetch
+from switchnet.errors import DataError, SettingsError
+from switchnet.feeds.download.fetch import fetch
 from switchnet.feeds.load import load_market
-from switchnet.feeds.options import Sources
+from switchnet.feeds.sources import Sources
 
 from .fake_web import DAYS, Web, assert_true_to, no_network, prices, row, stock  # noqa: F401
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from switchnet.feeds.errors import DataError, SettingsError
+from switchnet.errors import DataError, SettingsError
 
 from . import layout_writers as w
 from .layout_writers import DAYS, TICKERS, load, panel, returns_of, saved, true_returns, wide

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from switchnet.feeds.errors import DataError
-from switchnet.feeds.files import write_csv
+from switchnet.errors import DataError
 from switchnet.feeds.load import match_tickers, read_positions, read_scores, read_tickers
 from switchnet.feeds.market import NO_SECTOR
+from switchnet.files import write_csv
 
 from .layout_writers import DAYS, crsp, load, panel, saved, wide
 

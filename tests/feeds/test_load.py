@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from switchnet.errors import DataError
 from switchnet.feeds import limits
-from switchnet.feeds.errors import DataError
 from switchnet.feeds.load import load_market, read_factors, read_series, resolve
-from switchnet.feeds.options import Sources
+from switchnet.feeds.sources import Sources
 
 from . import layout_writers as w
 from .layout_writers import DAYS, load, panel, returns_of, saved, true_returns, wide

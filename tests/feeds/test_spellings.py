@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from switchnet.feeds.errors import DataError, InputError
+from switchnet.errors import DataError, InputError
 
 from .layout_writers import DAYS, load, saved
 

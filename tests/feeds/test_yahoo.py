@@ -8,8 +8,8 @@ import yfinance
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from switchnet.feeds.fetch_outcomes import Outcome
-from switchnet.feeds.yahoo import last_finished_day, symbol
+from switchnet.feeds.download.outcomes import Outcome
+from switchnet.feeds.download.yahoo import last_finished_day, symbol
 
 from .fake_web import DAYS, Web, assert_true_to, no_network, prices, stock  # noqa: F401
 

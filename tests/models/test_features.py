@@ -7,12 +7,12 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 from support import market_of, small_market
 
-from switchnet.feeds.options import Universe
+from switchnet.feeds.filters import Universe
 from switchnet.feeds.universe import eligible
 from switchnet.models.baselines import Formula
-from switchnet.models.features import market_inputs, stock_inputs
 from switchnet.models.folds import first_test_day, make_fold
-from switchnet.models.labels import forward_returns, labels
+from switchnet.models.inputs.features import market_inputs, stock_inputs
+from switchnet.models.inputs.labels import forward_returns, labels
 from switchnet.models.ranks import half_ranks
 
 MARKET, DAY = small_market(), 400

@@ -11,12 +11,12 @@ import pytest
 import torch
 from support import experiment, outcome, scrambled_after, small_market
 
-from switchnet.feeds.errors import DataError, SettingsError
-from switchnet.models import fitting
-from switchnet.models.custom import architecture
-from switchnet.models.devices import choose_device
+from switchnet.errors import DataError, SettingsError
 from switchnet.models.forecaster import Forecaster
-from switchnet.models.trainer import Stack
+from switchnet.models.neural import fitting
+from switchnet.models.neural.custom import architecture
+from switchnet.models.neural.devices import choose_device
+from switchnet.models.neural.trainer import Stack
 
 MARKET = small_market()
 NETWORK = """
@@ -149,7 +149,7 @@ def test_a_model_does_not_load_backtrader_and_help_loads_no_heavy_library():
     code = (
         "import sys, switchnet.runners.cli as cli; cli.main(['run', '--help'], standalone_mode=False);"
         "assert not {'torch', 'backtrader', 'numpy'} & set(sys.modules);"
-        "import switchnet.models.fitting; assert 'backtrader' not in sys.modules"
+        "import switchnet.models.neural.fitting; assert 'backtrader' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
 

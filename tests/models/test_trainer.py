@@ -9,12 +9,12 @@ from support import experiment, small_market
 from torch import nn
 from torch.nn import functional
 
-from switchnet.models import fitting
-from switchnet.models.batches import Batches, Member, Resident
-from switchnet.models.fitting import train_members
-from switchnet.models.networks import ARCHITECTURES
+from switchnet.models.neural import fitting
+from switchnet.models.neural.batches import Batches, Member, Resident
+from switchnet.models.neural.fitting import train_members
+from switchnet.models.neural.networks import ARCHITECTURES
+from switchnet.models.neural.trainer import LEARNING, MEASURING, MEASURING_BATCHES, WEIGHTS, schedule, train_stack
 from switchnet.models.recipes import RECIPES, Recipe
-from switchnet.models.trainer import LEARNING, MEASURING, MEASURING_BATCHES, WEIGHTS, schedule, train_stack
 
 CPU = torch.device("cpu")
 TRIAL = experiment(small_market())

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from switchnet.feeds.errors import DataError
-from switchnet.models.features import Inputs
+from switchnet.errors import DataError
+from switchnet.models.inputs.features import Inputs
 from switchnet.models.recipes import Training
 from switchnet.models.sensitivity import sensitivities
-from switchnet.models.volatility import baselines, build_sample, split_sample
-from switchnet.models.volatility_networks import NETWORKS, RECIPE, fit_networks
+from switchnet.models.variance.networks import NETWORKS, RECIPE, fit_networks
+from switchnet.models.variance.sample import baselines, build_sample, split_sample
 
 
 def closes(first, last, seed=0):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from switchnet.reports import attribution, costs, regimes
+from switchnet.reports.stats import attribution, costs, regimes
 
 
 def test_planted_alpha_and_loadings_are_found_on_the_days_that_have_factors(make):

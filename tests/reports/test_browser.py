@@ -7,7 +7,7 @@ from urllib.request import url2pathname
 
 import pytest
 
-from switchnet.reports.page import write_comparison, write_report
+from switchnet.reports.run.page import write_comparison, write_report
 from switchnet.reports.tearsheet import write_tearsheet
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from switchnet.reports.claims import Claim, Interval
-from switchnet.reports.paper_switch import lean_slope
-from switchnet.reports.performance import Figure
-from switchnet.reports.published import BY_YEAR, MEAN, OUTSIDE
+from switchnet.reports.paper.claims import Claim, Interval
+from switchnet.reports.paper.published import BY_YEAR, MEAN, OUTSIDE
+from switchnet.reports.paper.switch import lean_slope
 from switchnet.reports.significance import mean_test
+from switchnet.reports.stats.performance import Figure
 
 
 @pytest.mark.parametrize(

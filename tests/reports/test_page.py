@@ -4,9 +4,9 @@ import matplotlib
 import numpy as np
 import pytest
 
-from switchnet.feeds.errors import InputError
-from switchnet.reports.charts import GREY, PALETTE, assign_colours
-from switchnet.reports.page import write_comparison, write_report
+from switchnet.errors import InputError
+from switchnet.reports.html.charts import GREY, PALETTE, assign_colours
+from switchnet.reports.run.page import write_comparison, write_report
 
 pytestmark = pytest.mark.filterwarnings("error")
 

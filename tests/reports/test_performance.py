@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from switchnet.reports.performance import FIGURES, by_year, sharpe, summarise
+from switchnet.reports.stats.performance import FIGURES, by_year, sharpe, summarise
 
 daily_returns = st.lists(st.integers(-3000, 3000).map(lambda bp: bp / 1e4), min_size=1, max_size=300)
 
@@ -67,6 +67,6 @@ def test_undefined_and_tiny_values_print_plainly(make):
 
 
 def test_the_figures_import_no_heavy_library():
-    code = "import sys, switchnet.reports.performance; print(*sys.modules)"
+    code = "import sys, switchnet.reports.stats.performance; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"matplotlib", "scipy", "torch", "backtrader"} & set(loaded)

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from switchnet.reports import significance
-from switchnet.reports.evidence import weigh
-from switchnet.reports.performance import sharpe
-from switchnet.reports.variants import Variant
+from switchnet.reports.run.evidence import weigh
+from switchnet.reports.run.variants import Variant
+from switchnet.reports.stats.performance import sharpe
 
 MARKETS, DAYS = 600, 1130
 KINDS = ["normal", "fat tails", "clustered", "autocorrelated"]

@@ -7,7 +7,7 @@ import pytest
 from matplotlib import pyplot
 
 from switchnet.reports import tearsheet
-from switchnet.reports.page import write_report
+from switchnet.reports.run.page import write_report
 from switchnet.reports.tearsheet import write_tearsheet
 
 NOISE = np.random.default_rng(1).normal(3e-4, 0.006, 600)

@@ -1,8 +1,8 @@
 import pytest
 
-from switchnet.reports.evidence import weigh
-from switchnet.reports.variants import Variant, ranked
-from switchnet.reports.verdict import verdict
+from switchnet.reports.run.evidence import weigh
+from switchnet.reports.run.variants import Variant, ranked
+from switchnet.reports.run.verdict import verdict
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from support import cli
 
-from switchnet.feeds.errors import SettingsError
+from switchnet.errors import SettingsError
 from switchnet.runners.check import check
 
 DAYS = pd.bdate_range("2021-03-01", periods=12)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import QUICK_FLAGS, cli
 
-from switchnet.feeds.options import flag
+from switchnet.options import flag
 from switchnet.runners.cli import main
 from switchnet.runners.settings import Settings
 

@@ -10,7 +10,7 @@ import pytest
 from support import QUICK, cli
 
 import switchnet
-from switchnet.reports import page
+from switchnet.reports.run import page
 from switchnet.runners import store
 
 

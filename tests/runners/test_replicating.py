@@ -133,7 +133,7 @@ def test_with_no_data_the_variance_forecast_says_that_it_is_simulated(tmp_path):
     ],
 )
 def test_bad_input_is_refused_before_any_training(data, tmp_path, monkeypatch, words, message):
-    monkeypatch.setattr("switchnet.models.networks.Network.initialise", lambda *_: pytest.fail("It trained."))
+    monkeypatch.setattr("switchnet.models.neural.networks.Network.initialise", lambda *_: pytest.fail("It trained."))
     (config := tmp_path / "a.toml").write_text('model = ["linear"]')
     done = command(*(word.format(data=data, config=config) for word in words.split()), "--out", tmp_path / "out")
     assert done.exit_code == 2 and message in done.output and not (tmp_path / "out").exists()

@@ -12,7 +12,7 @@ from filelock import FileLock
 from support import QUICK, QUICK_FLAGS, cli, rebuild_equity, small_market, tables
 
 import switchnet
-from switchnet.models import fitting
+from switchnet.models.neural import fitting
 from switchnet.runners import store
 from switchnet.runners.settings import resolve_settings
 

@@ -9,9 +9,9 @@ import pytest
 from support import QUICK, cli, small_market, tables, write_data
 
 import switchnet
-from switchnet.models import fitting
-from switchnet.models.batches import Member
 from switchnet.models.folds import make_fold
+from switchnet.models.neural import fitting
+from switchnet.models.neural.batches import Member
 from switchnet.runners import experiment
 
 MARKET = small_market()

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from support import small_market
 
-from switchnet.feeds.errors import DataError
-from switchnet.feeds.options import Universe
+from switchnet.errors import DataError
+from switchnet.feeds.filters import Universe
 from switchnet.models.baselines import Formula
 from switchnet.models.forecaster import Forecast
 from switchnet.strategies.portfolio import Tranches, leg_weights, target_weights

@@ -1,0 +1,85 @@
+"""What a fetch tells: its result, and the lines of NOTES.txt that every backtest of the folder shows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from switchnet.feeds.download.folder import Manifest
+from switchnet.feeds.download.outcomes import DownloadError, Outcome
+from switchnet.feeds.tickers import some
+
+NAMED = 20
+"""How many names a sentence spells out. The manifest has every ticker's outcome."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FetchResult:
+    """What a fetch left in its folder."""
+
+    folder: Path
+    outcomes: Mapping[str, Outcome]
+    """By ticker."""
+    tables: Mapping[str, Outcome]
+    """For index, vix, sectors and factors."""
+    stocks: int
+    """How many stocks have prices in the folder, from this fetch or an earlier one."""
+    span: tuple[date, date] | None
+    """The first and last day of those prices."""
+    notes: tuple[str, ...]
+    """The lines of NOTES.txt."""
+    complete: bool
+    """False if there are no prices, or if anything that its source may have is missing or out of date."""
+
+    def text(self) -> str:
+        held = "no prices"
+        if self.span:
+            held = f"prices of {self.stocks:,} of {len(self.outcomes):,} stocks, {self.span[0]} to {self.span[1]}"
+        return "\n".join([f"{self.folder} holds {held}.", *(f"- {note}" for note in self.notes)])
+
+
+def gaps(missing: Sequence[tuple[str, DownloadError]], stopped: bool) -> list[str]:
+    """What is missing or out of date, a line for each cause. `stopped` says that Yahoo was given up on."""
+    if not missing:
+        return []
+    causes: dict[Outcome | str, list[tuple[str, DownloadError]]] = defaultdict(list)
+    for name, error in missing:
+        # Our own reasons are few. Those of a network library differ for every address, so one stands for all.
+        causes[str(error) if error.outcome is Outcome.UNUSABLE else error.outcome].append((name, error))
+    advice = "Run the same fetch again to go on."
+    if stopped:
+        throttled = Outcome.THROTTLED in causes
+        advice = "It gave up, as Yahoo " + (
+            "kept limiting requests. Run it again in an hour to go on."
+            if throttled
+            else "kept failing or could not be reached. Check the connection, then run it again to go on."
+        )
+    return [
+        f"The fetch is incomplete. Older prices were kept, but a stock that ends early counts as delisted. {advice}",
+        *(f"Not up to date, {group[0][1]}: {some([name for name, _ in group], NAMED)}." for group in causes.values()),
+    ]
+
+
+def limits(manifest: Manifest) -> list[str]:
+    """What the folder lacks even when a fetch is complete."""
+    held = manifest.coverage
+    absent = [ticker for ticker, outcome in manifest.outcomes.items() if outcome == Outcome.NOT_FOUND]
+    lists = {
+        "Not found on Yahoo, so left out": [ticker for ticker in absent if ticker not in held],
+        "No longer on Yahoo, so kept as last fetched, with no delisting return": [t for t in absent if t in held],
+        "No prices in this period": [t for t, outcome in manifest.outcomes.items() if outcome == Outcome.OUTSIDE],
+        "Not quoted in US dollars, and not converted": sorted(t for t in held if held[t].currency != "USD"),
+    }
+    notes = [f"{sentence}: {some(tickers, NAMED)}." for sentence, tickers in lists.items() if tickers]
+    if held:
+        source = f"the stocks are those listed on {manifest.listed_on}"
+        notes.append(
+            f"Survivors only: {source if manifest.listed_on else 'Yahoo drops delisted stocks'}, so firms that failed "
+            "or were bought before the first fetch are missing. This biases every result."
+        )
+    if "sectors.csv" in manifest.digests:
+        notes.append("Sectors are today's (Nasdaq's, as last fetched), applied to all earlier dates.")
+    return notes

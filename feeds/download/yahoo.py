@@ -1,0 +1,109 @@
+"""One symbol's daily history from Yahoo, through yfinance, with its errors told apart and its splits undone."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yfinance as yf
+from yfinance.data import YfData
+from yfinance.exceptions import YFPricesMissingError, YFRateLimitError, YFTzMissingError
+
+from switchnet.errors import SettingsError
+from switchnet.feeds.download.outcomes import DownloadError, Outcome, patiently
+from switchnet.feeds.tickers import clean_ticker
+
+SETTLED_HOUR = 17
+"""New York time from which today's bar counts as finished: an hour after the close, when late trades are in."""
+
+_SHARE_CLASS = re.compile(r"[/_ ]|\.(?=[^FLTV]$)")  # .F, .L, .T and .V are Yahoo's suffixes for exchanges
+_SYMBOL = re.compile(r"[A-Z0-9^][A-Z0-9.&=-]{0,23}")
+
+
+def symbol(ticker: str) -> str:
+    """Yahoo's spelling of a ticker: BRK.B, BRK/B and brk_b are all BRK-B."""
+    return _SHARE_CLASS.sub("-", clean_ticker(ticker))
+
+
+def check_ticker(ticker: str) -> None:
+    """Refuse what is no symbol: yfinance puts it into an address as it is."""
+    if not _SYMBOL.fullmatch(symbol(ticker)):
+        raise SettingsError(f"--tickers holds {ticker!r}, which is not a ticker. Write them like AAPL or BRK.B.")
+
+
+def last_finished_day(now: pd.Timestamp) -> date:
+    """The last weekday whose bar is final. Yahoo sends an unfinished one as an ordinary row."""
+    local = now.tz_convert("America/New_York")
+    return weekday_by(local.date() - timedelta(days=int(local.hour < SETTLED_HOUR)))
+
+
+def weekday_by(day: date) -> date:
+    return day - timedelta(days=max(0, day.weekday() - 4))
+
+
+@contextmanager
+def _raising() -> Iterator[None]:
+    """Make yfinance raise its errors, not log them. The settings are global, so they are put back."""
+    log = logging.getLogger("yfinance")
+    before = yf.config.debug.hide_exceptions, log.disabled
+    yf.config.debug.hide_exceptions, log.disabled = False, True
+    try:
+        yield
+    finally:
+        yf.config.debug.hide_exceptions, log.disabled = before
+
+
+def history(session: Any, ticker: str, start: date, through: date) -> tuple[pd.DataFrame, str | None]:
+    """Traded `close`, `adj_close` and traded `volume` by the exchange's own date, and their currency."""
+    with _raising():
+        reply, splits, currency = patiently(lambda: _ask(session, ticker, start))
+    later_splits = np.ones(len(reply))
+    for day, ratio in splits.items():
+        later_splits[reply.index < pd.Timestamp(day.date())] *= ratio
+    reply["close"], reply["volume"] = reply["Close"] * later_splits, (reply["Volume"] / later_splits).round()
+    reply = reply[(reply["Close"] > 0) & (reply.index >= pd.Timestamp(start))]
+    if reply.empty:
+        raise DownloadError(Outcome.UNUSABLE, "it is empty")
+    reply = reply[reply.index <= pd.Timestamp(through)]
+    if reply.empty:
+        raise DownloadError(Outcome.OUTSIDE)
+    if not (reply["Adj Close"] > 0).all():
+        raise DownloadError(Outcome.UNUSABLE, "adjusted closes are missing or not positive")
+    if reply["Dividends"].iloc[1:].any() and reply["Adj Close"].equals(reply["Close"]):
+        # Where Yahoo sends no adjusted closes, yfinance hands back the plain ones under that name.
+        raise DownloadError(Outcome.UNUSABLE, "its closes are not adjusted for its dividends")
+    prices = reply.rename(columns={"Adj Close": "adj_close"})[["close", "adj_close", "volume"]]
+    return prices.set_axis(prices.index.as_unit("ns").rename("date")), currency
+
+
+def _ask(session: Any, ticker: str, start: date) -> tuple[pd.DataFrame, pd.Series, str | None]:
+    YfData.cache_get.cache_clear()  # error replies are memoised too, so a retry would send nothing
+    stock = yf.Ticker(symbol(ticker), session=session)
+    try:
+        try:
+            # No end date: Close is adjusted for every split up to today, but splits after the end are withheld.
+            reply = stock.history(start=start.isoformat(), auto_adjust=False)
+        except YFTzMissingError:
+            # yfinance says this of an outage as of an unknown symbol. A request with no dates gets Yahoo's reason.
+            stock.history(period="5d")
+            raise
+        currency = stock.get_history_metadata()["currency"]
+        reply = reply.tz_localize(None)
+        splits = reply["Stock Splits"][reply["Stock Splits"] > 0]
+        # A split on a day with no bar is moved to the bar before. The true dates cost a request, so ask only in doubt.
+        in_doubt = not (splits.index + pd.Timedelta(days=1)).isin(reply.index).all()
+        return reply, stock.splits if in_doubt else splits, currency
+    except YFRateLimitError:
+        raise DownloadError(Outcome.THROTTLED) from None
+    except YFPricesMissingError as error:
+        if error.yahoo_reason is None:
+            raise DownloadError(Outcome.UNUSABLE, "it is empty") from None
+        if error.yahoo_reason.startswith(("No data found", "Data doesn't exist")):
+            raise DownloadError(Outcome.NOT_FOUND) from None
+        raise DownloadError(Outcome.FAILED, error.yahoo_reason) from None

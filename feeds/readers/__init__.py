@@ -1,0 +1,1 @@
+"""From columns to what they mean: prices, series, lists and their quality."""

@@ -1,0 +1,1 @@
+"""The variance forecast of the paper's Table IV."""

@@ -1,0 +1,147 @@
+"""Sections on what the portfolios earned, and where it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from switchnet.reports.html import charts
+from switchnet.reports.html.charts import Labels
+from switchnet.reports.html.layout import Chart, Section, Table, formatted
+from switchnet.reports.run.variants import Variant, colours, columns, rows
+from switchnet.reports.run.verdict import counted
+from switchnet.reports.significance import MIN_DAYS
+from switchnet.reports.stats import attribution, costs, regimes
+from switchnet.reports.stats.performance import FIGURES, Figure, by_year, drawdown, sharpe
+
+_rate, _ratio = FIGURES["annual_return"], FIGURES["sharpe"]
+_UNCOMPOUNDED = "Yearly rates are 252 times the daily mean, so they differ a little from the compounded annual return."
+
+
+def years(variants: Sequence[Variant]) -> Section:
+    palette, yearly = colours(variants), {variant: by_year(variant.net) for variant in variants}
+    returns, sharpes, days = (
+        pd.DataFrame({variant.label: table[key] for variant, table in yearly.items()})
+        for key in ("return", "sharpe", "days")
+    )
+    parts = [f"{year} has {counted(int(count), 'day')}" for year, count in days.max(axis=1).items() if count < 240]
+    note = f"Part years are not annualised: {', '.join(parts)}." if parts else ""
+    falls = columns(variants, lambda variant: drawdown(variant.net))
+    wide = len(returns) > 6
+    blocks: list[Chart | Table] = [
+        charts.bars(Labels("Return by year", "Year", "Return", True), returns, palette),
+        charts.lines(Labels("Drawdown", "Date", "Fall from the peak", True), falls, palette),
+        Table("Return", returns.T.map(_rate).rename_axis("Model"), note, palette, wide=wide),
+        Table("Sharpe", sharpes.T.map(_ratio).rename_axis("Model"), "", palette, wide=wide),
+    ]
+    return Section("Years and drawdowns", "After costs. Look for a result that rests on a single year.", blocks)
+
+
+def legs(variants: Sequence[Variant]) -> Section:
+    palette = colours(variants)
+
+    def daily(column: str) -> pd.DataFrame:
+        return columns(variants, lambda variant: variant.model.returns[column])
+
+    rates = {"long": "Long", "short": "Short", "gross": "Gross", "cost": "Costs", "borrow": "of which borrow"}
+    rates |= {"net": "Net", "long_exposure": "Mean long exposure", "short_exposure": "Mean short exposure"}
+    values = rows(variants, lambda variant: attribution.legs(variant.model.returns))
+    cells = formatted(values, {key: Figure(label, _rate.spec) for key, label in rates.items()})
+    exposure = daily("long_exposure") + daily("short_exposure")
+    traded = daily("turnover").resample("ME").sum(min_count=1)
+    blocks: list[Chart | Table] = [
+        Table("A year's return, in parts", cells, _UNCOMPOUNDED, palette, wide=True),
+        charts.lines(Labels("Long leg", "Date", "Summed daily return", True), daily("long").cumsum(), palette),
+        charts.lines(Labels("Short leg", "Date", "Summed daily return", True), daily("short").cumsum(), palette),
+        charts.lines(Labels("Net exposure", "Date", "Long less short, over equity", True), exposure, palette),
+    ]
+    if len(traded) > 1:
+        blocks.append(charts.lines(Labels("Turnover by month", "Date", "Traded, over equity", True), traded, palette))
+    text = "Each leg carries the market's move, with opposite signs. Only their sum shows skill."
+    return Section("Legs, turnover and exposure", text, blocks)
+
+
+def cost_sensitivity(variants: Sequence[Variant]) -> Section:
+    title = "Trading costs"
+    paid = {variant: variant.run.settings["cost_bps"] for variant in variants if "cost_bps" in variant.run.settings}
+    if not paid:
+        return Section(title, "The run does not record its cost per trade.")
+    variants, palette = list(paid), colours(variants)
+
+    def sharpes(fees: Sequence[float]) -> pd.DataFrame:
+        def at_each_fee(variant: Variant) -> pd.Series:
+            return pd.Series({fee: sharpe(costs.net_at(variant.model.returns, paid[variant], fee)) for fee in fees})
+
+        return columns(variants, at_each_fee)
+
+    own = sorted(set(paid.values()))
+    table = sharpes(sorted({0, 10, 20, *own}))
+    cells = table.T.map(_ratio).rename(columns="{:g} bp".format).rename_axis("Model")
+    even = [costs.break_even_bps(variant.model.returns, paid[variant]) for variant in variants]
+    cells["Break-even"] = ["none" if np.isnan(fee) else f"{fee:.1f} bp" for fee in even]
+    curves = sharpes(np.linspace(0, max(30, 1.5 * own[-1]), 7).tolist())
+    dots = columns(variants, lambda variant: table.loc[[paid[variant]], variant.label])
+    labels = Labels("Sharpe against cost", "Cost of each trade (bp)", "Sharpe", note="A dot marks the cost paid.")
+    note = "Break-even is the cost at which the Sharpe is zero. None means no profit even when trading is free."
+    blocks: list[Chart | Table] = [
+        charts.lines(labels, curves, palette, dots=dots),
+        Table("Sharpe at each cost", cells, note, palette),
+    ]
+    return Section(title, "The same trades at other prices. Borrow fees and market impact stay as paid.", blocks)
+
+
+def factors(variants: Sequence[Variant]) -> Section:
+    title = "Alpha"
+    if all(len(variant.net) < MIN_DAYS for variant in variants):
+        return Section(title, f"A regression needs {MIN_DAYS} days.")
+
+    def table(name: str, regressors: dict[Variant, pd.DataFrame], loadings: dict[str, str], note: str) -> Table:
+        values = rows(list(regressors), lambda variant: attribution.alpha(variant.net, regressors[variant]))
+        figures = {"alpha": Figure("Alpha a year", _rate.spec), "t": Figure("t", ".2f")}
+        figures |= {key: Figure(label, ".2f") for key, label in loadings.items() if key in values}
+        figures |= {"r_squared": Figure("R²", ".2f"), "days": Figure("Days", ",.0f")}
+        cells = formatted(values.reindex(columns=list(figures)), figures)
+        return Table(name, cells, note, colours(variants), wide=True)
+
+    markets = {variant: variant.run.market[["benchmark"]] for variant in variants}
+    benchmarks = "; ".join(dict.fromkeys(variant.run.benchmark for variant in variants))
+    blocks = [table("After the market", markets, {"benchmark": "Beta"}, f"Benchmark: {benchmarks}.")]
+    text = "The return after costs that known risks leave unexplained. A t between -2 and 2 could well be luck."
+    known = {variant: attribution.factor_returns(variant.run.market) for variant in variants}
+    if known := {variant: returns for variant, returns in known.items() if not returns.empty}:
+        note = "A factor's column is the loading on it. Days that the factor file lacks are left out."
+        blocks.append(table("After factors", known, {"benchmark": "Benchmark"} | attribution.FACTORS, note))
+    else:
+        text += " There are no factor returns for these dates: --factors adds size, value, momentum and reversal."
+    return Section(title, text, blocks)
+
+
+def vix_regimes(variants: Sequence[Variant]) -> Section:
+    title = "Calm and stressed markets"
+    vix = {variant: variant.run.market["vix"] for variant in variants if "vix" in variant.run.market}
+    vix = {variant: closes for variant, closes in vix.items() if closes.count() >= MIN_DAYS}
+    if not vix:
+        return Section(title, f"This needs {MIN_DAYS} days of VIX.")
+    variants, palette = list(vix), colours(variants)
+    split = {variant: regimes.by_regime(variant.net, closes) for variant, closes in vix.items()}
+    cuts = dict.fromkeys("{:.1f} and {:.1f}".format(*regimes.vix_bounds(closes)) for closes in vix.values())
+    cells = rows(variants, lambda variant: split[variant]["return"]).map(_rate)
+    sharpes = columns(variants, lambda variant: split[variant]["sharpe"])
+    blocks: list[Chart | Table] = [
+        charts.bars(Labels("Sharpe by VIX regime", "VIX at the previous close", "Sharpe"), sharpes, palette),
+        Table("Yearly rate of return by VIX regime", cells, _UNCOMPOUNDED, palette),
+    ]
+    text = f"Days are split into thirds by the previous close of VIX, at {'; or '.join(cuts)}. After costs."
+    return Section(title, text, blocks)
+
+
+def sectors(variants: Sequence[Variant]) -> Section:
+    values = columns(variants, lambda variant: attribution.by_sector(variant.model)).dropna(axis="columns", how="all")
+    if values.empty:
+        return Section("Sectors", "There are no returns by sector. They need --sectors, and a run's full period.")
+    values = values.fillna(0).sort_values(values.columns[0], ascending=False)
+    cells = pd.concat([values, values.sum().to_frame("All sectors").T]).map(_rate).rename_axis("Sector")
+    table = Table("Contribution to a year's gross return", cells, _UNCOMPOUNDED, colours(variants), wide=True)
+    return Section("Sectors", "Both legs together, before costs.", [table])

@@ -1,0 +1,115 @@
+"""report.html for one run, and the same page across several."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote
+
+import pandas as pd
+
+from switchnet.files import write_text
+from switchnet.reports.html.charts import GREY
+from switchnet.reports.html.layout import Section, Table, render
+from switchnet.reports.results import Run
+from switchnet.reports.run import book_sections, comparison, model_sections, overview
+from switchnet.reports.run.evidence import Evidence, weigh
+from switchnet.reports.run.variants import Variant, ranked
+from switchnet.reports.run.verdict import counted, verdict
+
+_DETAILS = (
+    book_sections.years,
+    book_sections.cost_sensitivity,
+    book_sections.factors,
+    model_sections.signal,
+    book_sections.legs,
+    book_sections.vix_regimes,
+    book_sections.sectors,
+    model_sections.switch,
+    model_sections.seeds,
+    model_sections.training,
+)
+_TRADING = {"cost_bps": "{} bp a trade", "borrow_bps": "borrow fee {} bp a year", "lag": "{}-day fill lag"}
+
+
+def _link(folder: Path, model: str) -> str:
+    return quote((folder / model / "tearsheet.html").as_posix())
+
+
+def _subtitle(days: pd.Index, shared: pd.Series) -> str:
+    trading = ", ".join(words.format(shared[key]) for key, words in _TRADING.items() if key in shared)
+    period = f"Out of sample, {comparison.span(days)} ({counted(len(days), 'trading day')})."
+    return f"{period} Terms: {trading}." if trading else period
+
+
+def _write(path: Path, title: str, runs: Sequence[Run], evidence: Evidence, limits: Sequence[str]) -> None:
+    variants = evidence.variants
+    shown = [variant for variant in variants if variant.colour != GREY]
+    terms = comparison.terms(runs)
+    same = terms.nunique() == 1
+    shared = terms.loc[:, same].iloc[0]
+
+    sections: list[Section | None] = [_differences(terms.loc[:, ~same])] if len(runs) > 1 else []
+    caption = "Models"
+    if len(shown) < len(variants):
+        caption = f"The {len(shown)} highest Sharpes of {len(variants)}"
+        text = f"The tests allow for all of them. The sections below show the first {len(shown)}."
+        sections.append(Section("Every variant", text, [overview.headline_table(evidence, variants, "By Sharpe")]))
+    sections.append(overview.luck(evidence, shown))
+    if traded := [variant for variant in shown if not variant.net.empty]:
+        sections += [section(traded) for section in _DETAILS]
+    page = render(
+        "report.html",
+        title=title,
+        subtitle=_subtitle(runs[0].market.index, shared),
+        simulated=any(run.simulated for run in runs),
+        verdict=verdict(evidence),
+        curves=overview.net_curves(variants),
+        headline=overview.headline_table(evidence, shown, caption),
+        limits=limits,
+        sections=[section for section in sections if section],
+        settings=shared.to_dict(),
+        settings_title="Settings and data" if len(runs) == 1 else "Settings and data in common",
+    )
+    write_text(path, page)
+
+
+def _differences(terms: pd.DataFrame) -> Section:
+    title = "How the runs differ"
+    if terms.empty:
+        return Section(title, "They have the same settings and data.")
+    cells = terms if len(terms) > len(terms.columns) else terms.T.rename_axis("Setting")
+    text = "Everything else is the same. Different hashes mean different data."
+    return Section(title, text, [Table("Settings and data", cells, wide=True, prose=True)])
+
+
+def write_report(run: Run, path: Path) -> None:
+    """Write the run's page. It links to NAME/tearsheet.html beside it."""
+    variants = ranked([Variant(name, run, model, _link(Path(), name)) for name, model in run.models.items()])
+    _write(path, run.name, [run], weigh(variants, len(variants)), run.warnings)
+
+
+def write_comparison(runs: Sequence[Run], path: Path, trials: int | None = None) -> pd.DataFrame:
+    """Write one page over the runs' common dates. `trials` is the number of variants tried, if more than are shown.
+
+    Returns a row per run and model, best Sharpe first: run, model, the keys of `performance.summarise`, sharpe_low,
+    sharpe_high and deflated_sharpe. Runs of the same name are numbered by their place in `runs`.
+    """
+    names = comparison.distinct([run.name for run in runs])
+    whole = [replace(run, name=name) for run, name in zip(runs, names, strict=True)]
+    days = comparison.common_days(whole)
+    runs = [comparison.cut(run, days) for run in whole]
+    mixed = len({run.simulated for run in runs}) > 1
+    entries = [(run, name) for run in runs for name in run.models]
+    labels = [f"{name} ({run.name}{', simulated' * (mixed and run.simulated)})" for run, name in entries]
+    variants = []
+    for label, (run, name) in zip(comparison.distinct(labels), entries, strict=True):
+        folder = run.folder and Path(os.path.relpath(run.folder.resolve(), path.parent.resolve()))
+        variants.append(Variant(label, run, run.models[name], _link(folder, name) if folder else None))
+    evidence = weigh(ranked(variants), max(len(variants), trials or 0))
+    limits = comparison.cut_notes(whole, days) + comparison.pooled_warnings(runs)
+    _write(path, f"Comparison of {counted(len(runs), 'run')}", runs, evidence, limits)
+    who = pd.DataFrame([{"run": variant.run.name, "model": variant.model.name} for variant in evidence.variants])
+    return who.join(evidence.headline.reset_index(drop=True))

@@ -1,0 +1,110 @@
+"""The evidence, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from switchnet.reports.run.evidence import BASELINE, Evidence, Finding
+from switchnet.reports.significance import MIN_DAYS, luckiest_sharpe
+from switchnet.reports.stats.performance import FIGURES, MISSING
+
+_sharpe = FIGURES["sharpe"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    points: list[str]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """
+    >>> listed(["a", "b"]), listed(["a", "b", "c", "d"])
+    ('a and b', 'a and 3 others')
+    """
+    if len(names) > most:
+        return f"{names[0]} and {counted(len(names) - 1, 'other')}"
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}" if p <= 1 else MISSING
+
+
+def _who(findings: Sequence[Finding], verb: str) -> str:
+    return f"{listed([finding.variant.label for finding in findings])} {verb}{'s' * (len(findings) == 1)}"
+
+
+def _allowing(finding: Finding) -> str:
+    allowance = f", or {p_value(finding.p)} allowing for {finding.comparisons:,} comparisons"
+    return f"p = {p_value(finding.estimate.p)}{allowance * (finding.comparisons > 1)}".replace("= <", "< ")
+
+
+def _headline(evidence: Evidence) -> str:
+    earners = [finding for finding in evidence.against_zero if finding.ahead]
+    winners = [finding for finding in evidence.against_baseline if finding.ahead]
+    profit = f"{_who(earners, 'earn') if earners else 'No model earns'} more than luck would explain"
+    if not evidence.against_baseline:
+        return f"{profit}."
+    contest = f"{_who(winners, 'beat') if winners else 'nothing reliably beats'} {BASELINE}"
+    agree = any(finding.variant.model.name != BASELINE for finding in earners) == bool(winners)
+    return f"{profit}, {'and' if agree else 'but'} {contest}."
+
+
+def _duel(finding: Finding) -> str:
+    assert finding.rival is not None
+    gap, (first, second) = finding.estimate.value, (finding.variant.label, finding.rival.label)
+    if finding.variant.net.equals(finding.rival.net):
+        return f"{first} and {second} have identical returns."
+    reading = "more than luck would explain" if finding.ahead or finding.behind else "which could be luck"
+    side = "leads" if gap >= 0 else "trails"
+    return f"{first} {side} {second} by {_sharpe(abs(gap))} in Sharpe, {reading} ({_allowing(finding)})."
+
+
+def _points(evidence: Evidence) -> list[str]:
+    best = evidence.against_zero[0]
+    row = evidence.headline.loc[best.variant.label]
+    has = "has the highest Sharpe," if len(evidence.against_zero) > 1 else "has a Sharpe of"
+    differs = "differs from zero" if best.ahead or best.behind else "cannot be told from zero"
+    points = [
+        f"{best.variant.label} {has} {_sharpe(row['sharpe'])} (95% interval {_sharpe(row['sharpe_low'])} to "
+        f"{_sharpe(row['sharpe_high'])}). Its return {differs} ({_allowing(best)})."
+    ]
+    winners = [finding for finding in evidence.against_baseline if finding.ahead]
+    points += [_duel(finding) for finding in (winners or evidence.against_baseline)[:1]]
+    # The paper's claim is that the switch helps, and resnet is the same network without it.
+    control = [
+        finding
+        for finding in evidence.between
+        if finding.rival
+        and finding.rival.run is finding.variant.run
+        and {finding.variant.model.name, finding.rival.model.name} == {"switching", "resnet"}
+    ]
+    points += [_duel(finding) for finding in (control or evidence.between)[:1]]
+    if evidence.trials > 1:
+        luck = _sharpe(luckiest_sharpe(len(best.variant.net), evidence.trials))
+        points.append(f"With no skill at all, the best of {evidence.trials:,} tries would show a Sharpe near {luck}.")
+    if losers := [finding for finding in evidence.against_zero if finding.behind]:
+        points.append(f"{_who(losers, 'lose')} more than luck would explain.")
+    if all(variant.model.name != BASELINE for variant in evidence.variants):
+        points.append(f"There is no test against {BASELINE}. Add --model {BASELINE} to get one.")
+    return points
+
+
+def verdict(evidence: Evidence) -> Verdict:
+    ruined = [variant.label for variant in evidence.variants if variant.model.ruined]
+    ruin = [f"Ruined, and left out of every test: {listed(ruined)}. Equity fell to zero or below."] if ruined else []
+    if evidence.against_zero:
+        return Verdict(_headline(evidence), ruin + _points(evidence))
+    if len(ruined) == len(evidence.variants):
+        return Verdict("Every model was ruined.", ruin)
+    days = len(evidence.variants[0].run.market)
+    if days < MIN_DAYS:
+        reason = f"Tests and intervals need {MIN_DAYS} days. Annual figures from so few mean little."
+        return Verdict(f"Too short to judge: {counted(days, 'trading day')}.", [*ruin, reason])
+    return Verdict("Nothing to judge.", [*ruin, "Returns that never vary have no Sharpe and cannot be tested."])

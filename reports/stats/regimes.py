@@ -1,0 +1,46 @@
+"""Returns and the switch's mask, against VIX."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from switchnet.reports.stats.performance import MONTH, YEAR, sharpe
+
+REGIMES = ("Low", "Middle", "High")
+
+
+def vix_bounds(vix: pd.Series) -> np.ndarray:
+    """The two levels that cut the period's closes into thirds. They describe the past: no trade could know them."""
+    return vix.quantile([1 / 3, 2 / 3]).to_numpy()
+
+
+def by_regime(returns: pd.Series, vix: pd.Series) -> pd.DataFrame:
+    """A row per regime: `return` (252 times the daily mean), `sharpe` and `days`.
+
+    A day goes by the close before it. VIX jumps on the day that stocks fall, so its own close would sort by outcome.
+    """
+    before = vix.shift().reindex(returns.index).dropna()
+    regime = np.searchsorted(vix_bounds(vix), before)
+    parts = {name: returns.loc[before.index[regime == number]] for number, name in enumerate(REGIMES)}
+    rows = {name: (part.mean() * YEAR, sharpe(part), len(part)) for name, part in parts.items()}
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["return", "sharpe", "days"])
+
+
+def mask_shift(mask: pd.DataFrame) -> pd.Series:
+    """The share of the weight that the switch has moved away from an even mask, each day."""
+    return (mask - 1 / len(mask.columns)).abs().sum(axis="columns") / 2
+
+
+def mask_correlations(mask: pd.DataFrame, vix: pd.Series) -> pd.DataFrame:
+    """Each unit's rank correlation with the same day's VIX: [year, unit], for years with a month or more of both.
+
+    Every year has a fresh network, so one year's unit has nothing to do with the next year's of the same number.
+    """
+    mask, vix = mask.align(vix.dropna(), join="inner", axis="index")
+    years = {
+        year: days.assign(vix=vix).corr(method="spearman")["vix"].drop("vix")
+        for year, days in mask.groupby(pd.DatetimeIndex(mask.index).year)
+        if len(days) >= MONTH
+    }
+    return pd.DataFrame(years).T.dropna(how="all")
