@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -96,3 +97,9 @@ def screen(prices: np.ndarray, delistings: Mapping[tuple[int, int], float]) -> t
     for panel in (mark, age, live):
         panel.flags.writeable = False
     return mark, age, live
+
+
+def screened(prices: np.ndarray, delistings: Mapping[tuple[int, int], float], **facts: Any) -> Bars:
+    """`facts` are the fields of `Bars` that the screen does not make."""
+    mark, age, live = screen(prices, delistings)
+    return Bars(mark=mark, age=age, live=live, **facts)

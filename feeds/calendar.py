@@ -5,6 +5,27 @@ from __future__ import annotations
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+DAY = np.timedelta64(1, "D")
+USUAL_YEAR = 252
+"""Trading days in a year on a US exchange, by convention."""
+
+
+def year_length(dates: ArrayLike) -> float:
+    """Trading days in a year, by how densely the ascending `dates` lie. A count that may be 252 is taken as 252.
+
+    >>> days = np.arange("2015-01-01", "2020-01-01", dtype="datetime64[D]")
+    >>> year_length(days), year_length(nyse_days(days[0], days[-1])), year_length(days[::7])
+    (365.0, 252.0, 52.0)
+    """
+    days = np.asarray(dates, "datetime64[D]")
+    if len(days) < 2:
+        return float(USUAL_YEAR)
+    measured = 365.25 * (len(days) - 1) / ((days[-1] - days[0]) / DAY)
+    # Where its ends and its holidays happen to fall moves a span's count by about four days.
+    doubt = 2 + USUAL_YEAR * 4 / len(days)
+    return float(USUAL_YEAR if abs(measured - USUAL_YEAR) <= doubt else round(measured))
 
 
 def year_of(date: np.datetime64) -> int:
@@ -29,4 +50,4 @@ def next_day(date: np.datetime64, calendar: np.ndarray | None = None) -> np.date
     """The trading day after `date`: by `calendar` as far as it reaches, and by the exchange's beyond."""
     if calendar is not None and len(calendar) and date < calendar[-1]:
         return calendar[calendar.searchsorted(date, side="right")]
-    return nyse_days(date + 1, date + 15)[0]
+    return nyse_days(date + DAY, date + 15 * DAY)[0]

@@ -16,6 +16,7 @@ import pandas as pd
 
 from switchnet.errors import DataError
 from switchnet.feeds.market import NO_SECTOR, Market
+from switchnet.feeds.moves import examples
 from switchnet.feeds.readers import quality
 from switchnet.feeds.readers.folders import ROLES, folder_notes, resolve
 from switchnet.feeds.readers.lists import read_positions, read_scores, read_sectors, read_tickers, sector_name
@@ -73,7 +74,7 @@ def _unadjusted(prices: Prices, market: Market, basis: np.ndarray, notes: list[s
     """The suspected splits, and a refusal if the prices are plainly not adjusted."""
     splits, plain = quality.split_suspects(market, basis != "declared")
     if len(splits):
-        notes.append(f"Some moves look like splits that were not adjusted for: {quality.examples(splits)}.")
+        notes.append(f"Some moves look like splits that were not adjusted for: {examples(splits)}.")
     if (basis == "vendor").any():  # its word is taken
         plain = quality.split_suspects(market, basis == "unknown")[1]
     if not plain:
@@ -82,7 +83,7 @@ def _unadjusted(prices: Prices, market: Market, basis: np.ndarray, notes: list[s
         dict(form.columns).get("close", "HEADER") for form in prices.forms if "adj_close" not in dict(form.columns)
     )
     return splits, (
-        f"{prices.name}: the prices are not adjusted for splits, by the look of {quality.examples(splits)}. "
+        f"{prices.name}: the prices are not adjusted for splits, by the look of {examples(splits)}. "
         f"Give adjusted prices. If these moves are real, say so with --columns 'adj_close={header}'."
     )
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from switchnet.feeds.bars import Bars, screen
+from switchnet.feeds.bars import Bars, screened
 
 NO_SECTOR = "Unclassified"
 
@@ -26,6 +26,8 @@ class Market:
     """float64, positive. Its ratios are total returns where the file allows; its level means nothing."""
     traded: np.ndarray
     """float32. The price as traded that day, or the nearest that the file has. Finite wherever `adjusted` is."""
+    traded_known: bool = True
+    """False if `traded` is adjusted for later splits in any stock, so that its level is not what was quoted."""
     dollar_volume: np.ndarray | None = None
     """float32."""
     cap: np.ndarray | None = None
@@ -56,13 +58,11 @@ class Market:
     @cached_property
     def bars(self) -> Bars:
         """The panel as a trader would have seen it day by day: halts bridged, bad ticks held back, exits dated."""
-        mark, age, live = screen(self.adjusted, self.delistings)
-        return Bars(
+        return screened(
+            self.adjusted,
+            self.delistings,
             dates=self.dates.to_numpy("datetime64[D]"),
             tickers=np.array(self.tickers, dtype=object),
-            mark=mark,
-            age=age,
-            live=live,
             traded=self.traded,
             dollar_volume=self.dollar_volume,
             cap=self.cap,

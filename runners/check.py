@@ -14,8 +14,8 @@ from switchnet.feeds.bars import HISTORY
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.load import Inspection, inspect_market
 from switchnet.feeds.market import Market
+from switchnet.feeds.moves import bad_ticks, booked_moves
 from switchnet.feeds.readers.folders import ROLES
-from switchnet.feeds.readers.quality import bad_ticks, booked_moves
 from switchnet.feeds.sources import Sources
 from switchnet.feeds.tickers import some
 from switchnet.feeds.universe import eligible

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from switchnet.feeds.bars import MAX_MISSING, MAX_MOVE, MONTH
 from switchnet.feeds.market import Market
+from switchnet.feeds.moves import large_moves, move_table, screen_warnings
 from switchnet.feeds.tickers import plain_ticker, some
 
 _SPLITS = np.log([2, 3, 4, 5, 10])
@@ -22,42 +22,6 @@ _PENNY, _DEAR = 3.0, 15.0
 """Below the first price a tick or two can double a stock. Above the second, few halve and many split."""
 _NEWS = 4.0
 """A real crash trades this many times the usual dollars. A split does not."""
-
-
-def _listed(market: Market, rows: np.ndarray, columns: np.ndarray, moves: np.ndarray, problem: str) -> pd.DataFrame:
-    tickers = np.array(market.tickers, dtype=object)[columns]
-    return pd.DataFrame({"date": market.dates[rows], "ticker": tickers, "move": moves, "problem": problem})
-
-
-def examples(suspects: pd.DataFrame) -> str:
-    first = [f"{row.ticker} {row.move:+,.0%} on {row.date:%Y-%m-%d}" for row in suspects.head(3).itertuples()]
-    return ", ".join(first) + (f" and {len(suspects) - 3:,} more" if len(suspects) > 3 else "")
-
-
-def _large_moves(market: Market, least: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Row, column and price ratio of each booked move beyond a factor of `least`."""
-    mark, age = market.bars.mark, market.bars.age
-    found = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
-    for start in range(1, len(mark), 256):  # in blocks, so that no second panel is held
-        now = mark[start : start + 256]
-        before = mark[start - 1 :][: len(now)]
-        rows, columns = np.nonzero(((now > least * before) | (least * now < before)) & (age[start : start + 256] > 1))
-        found.append((rows + start, columns, now[rows, columns] / before[rows, columns]))
-    rows, columns, ratios = map(np.concatenate, zip(*found, strict=True))
-    return rows, columns, ratios
-
-
-def booked_moves(market: Market, least: float) -> pd.DataFrame:
-    rows, columns, ratios = _large_moves(market, least)
-    return _listed(market, rows, columns, ratios - 1, "large move, booked")
-
-
-def bad_ticks(market: Market) -> pd.DataFrame:
-    """The bars that were held back."""
-    bars = market.bars
-    rows, columns = np.nonzero((market.adjusted > 0) & ~bars.live & (bars.age > 0))
-    moves = market.adjusted[rows, columns] / bars.mark[rows, columns] - 1
-    return _listed(market, rows, columns, moves, "held back")
 
 
 def _on_news(market: Market, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -74,7 +38,7 @@ def split_suspects(market: Market, examined: np.ndarray) -> tuple[pd.DataFrame, 
     Real stocks halve too, but they fall by 45% or 55% just as often. So the moves close to a split's ratio are set
     against those a little further off, and against a base rate for data too small to have any.
     """
-    rows, columns, ratios = _large_moves(market, 2 * math.exp(-_BESIDE))
+    rows, columns, ratios = large_moves(market, 2 * math.exp(-_BESIDE))
     mark, size = market.bars.mark, np.log(ratios)
     before, after = (mark[(rows + step).clip(0, len(mark) - 1), columns] for step in (-3, 2))
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -92,7 +56,7 @@ def split_suspects(market: Market, examined: np.ndarray) -> tuple[pd.DataFrame, 
     kinds = ((fair, _BY_CHANCE), (fair & (size < 0) & (higher > _DEAR), _BY_CHANCE / 2))
     plain = any(too_many(kind, rate, within) for kind, rate in kinds for within in (_CLOSE, _NEAR))
     near = fair & (distance < _NEAR)
-    return _listed(market, rows[near], columns[near], ratios[near] - 1, "looks like a split"), plain
+    return move_table(market, rows[near], columns[near], ratios[near] - 1, "looks like a split"), plain
 
 
 def not_daily(name: str, dates: pd.DatetimeIndex) -> str | None:
@@ -116,27 +80,9 @@ def _coverage(market: Market) -> Iterator[str]:
         yield f"{share:.0%} of the prices have no {what}, which keeps those stocks out of the universe."
 
 
-def _exits(market: Market) -> Iterator[str]:
-    bars = market.bars
-    ended = int(np.count_nonzero(bars.age[-1] == 0))
-    if not ended and len(market.dates) > MONTH and len(market.tickers) > 1:
-        yield "No stock ever delists, so the data holds survivors only. This biases every result."
-    elif ended and not market.delistings:
-        yield f"The data has no delisting returns, so stocks that end early ({ended:,}) are closed at their last price."
-    recent = market.adjusted[-MONTH - 1 :]
-    if len(recent) > MONTH and (
-        still := [market.tickers[k] for k in np.flatnonzero((recent == recent[0]).all(axis=0))]
-    ):
-        yield f"Prices that have stood still for {MONTH} days, as if filled forward after a delisting: {some(still)}."
-    if late := [market.tickers[stock] for day, stock in market.delistings if day and not bars.age[day - 1, stock]]:
-        yield f"Delisting returns not booked, as they follow {MAX_MISSING} or more missing bars: {some(late)}."
-
-
 def data_warnings(market: Market) -> Iterator[str]:
     yield from _coverage(market)
-    yield from _exits(market)
-    if len(ticks := bad_ticks(market)):
-        yield f"Moves beyond a factor of {MAX_MOVE:g} were held back unless a next bar agreed: {examples(ticks)}."
+    yield from screen_warnings(market)
     dates = market.dates
     if len(holes := np.flatnonzero(np.diff(dates.to_numpy()) > np.timedelta64(10, "D"))):
         spans = [f"{dates[at]:%Y-%m-%d} to {dates[at + 1]:%Y-%m-%d}" for at in holes]

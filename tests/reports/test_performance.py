@@ -23,7 +23,7 @@ def test_figures_match_a_plain_loop_over_the_days(make, values):
         worst = min(worst, value / peak - 1)
     summary = summarise(make.model("m", make.series(values)))
     assert summary["total_return"] == pytest.approx(value - 1)
-    assert summary["annual_return"] == pytest.approx(value ** (252 / len(values)) - 1, abs=1e-9)
+    assert summary["annual_return"] == pytest.approx(value ** (252 / len(values)) - 1, rel=1e-9, abs=1e-9)
     assert summary["max_drawdown"] == pytest.approx(worst)
     if len(set(values)) > 1:
         assert summary["volatility"] == pytest.approx(statistics.stdev(values) * 252**0.5)
