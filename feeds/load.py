@@ -75,7 +75,7 @@ def _unadjusted(prices: Prices, market: Market, basis: np.ndarray, notes: list[s
     splits, plain = quality.split_suspects(market, basis != "declared")
     if len(splits):
         notes.append(f"Some moves look like splits that were not adjusted for: {examples(splits)}.")
-    if (basis == "vendor").any():  # its word is taken
+    if (basis == "vendor").any():  # a vendor who adjusts for splits is believed, so only the other stocks count
         plain = quality.split_suspects(market, basis == "unknown")[1]
     if not plain:
         return splits, None

@@ -9,8 +9,6 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from switchnet.feeds.readers.vendors import SERIES, key
-
 _GUARD = re.compile(r"^'(?='*[=+\-@])")
 _NOT_PART = re.compile(r"[\x00-\x1f\u200b\ufeff]|(\.US| U[SNW] EQUITY)$")
 
@@ -28,10 +26,6 @@ def clean_ticker(text: str) -> str:
 def plain_ticker(text: str) -> str:
     """The one spelling that ABC.B, abc-b, ABC_B and ABC/B share."""
     return re.sub(r"[-_/ ]", ".", clean_ticker(text))
-
-
-def is_index(ticker: str) -> bool:
-    return ticker.startswith(("^", "$", ".")) or any(key(ticker) in names for names in SERIES.values())
 
 
 def match_tickers(names: Iterable[str], market_tickers: Sequence[str]) -> np.ndarray:

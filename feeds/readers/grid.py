@@ -64,7 +64,7 @@ class Grid:
         rank *= len(column.texts)
         rank += column.codes
         if not column.texts[0]:
-            rank *= column.codes > 0
+            rank[column.codes == 0] = 0
         best = np.zeros(len(self.keys), np.int64)
         np.maximum.at(best, self._stock, rank)
         return [column.texts[value % len(column.texts)] if value else "" for value in best.tolist()]

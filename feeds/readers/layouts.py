@@ -17,16 +17,20 @@ from pathlib import Path
 import numpy as np
 
 from switchnet.errors import DataError
-from switchnet.feeds.readers.vendors import NAMES, UNUSED, could_be_ticker, key
+from switchnet.feeds.readers.vendors import NAMES, UNUSED
 from switchnet.feeds.sources import Source
 from switchnet.feeds.tables.cells import Cells, Place
 from switchnet.feeds.tables.dates import NO_DAY, DateStyle, read_days
-from switchnet.feeds.tables.headers import Header
+from switchnet.feeds.tables.headers import Header, Wanted, could_be_ticker, key
 from switchnet.feeds.tables.numbers import read_numbers
-from switchnet.feeds.tables.opening import Table, stem
+from switchnet.feeds.tables.opening import Table, open_table, stem
 from switchnet.feeds.tickers import clean_ticker
 
-_TELLING = ("ticker", "id", "close", "adj_close", "traded", "total_return", "volume", "score")
+_FIELD_ROLES = ("ticker", "id", "close", "adj_close", "traded", "total_return", "volume", "score")
+"""A header of one of these roles suggests that the columns are fields, not stocks."""
+_BAR = UNUSED.union(NAMES["close"], NAMES["adj_close"], NAMES["volume"])
+_JOINT = re.compile(r"['\"]?[._, ]+['\"]?")
+"""What joins a field to a ticker in one header."""
 _AFTER_TICKER = re.compile(r"([ _-](historical[ _]data|history|data|daily|prices|us_d))?( \(\d+\))?$", re.IGNORECASE)
 
 
@@ -72,10 +76,44 @@ def ticker_of(source: Source) -> str:
     return clean_ticker(value if value and key(role) in NAMES["ticker"] else _AFTER_TICKER.sub("", stem(path), count=1))
 
 
+def _field_and_ticker(name: str, fields: frozenset[str]) -> tuple[str, str] | None:
+    """The two parts of a header such as AAPL.Close, Adj Close_AAPL or ('Close', 'AAPL')."""
+    name = name.strip("()'\"")
+    if key(name) in fields:
+        return None
+    readings = []
+    for joint in _JOINT.finditer(name[:60]):
+        left, right = name[: joint.start()], name[joint.end() :]
+        readings += [pair for pair in ((left, right), (right, left)) if key(pair[0]) in fields]
+    # CAP.Close is the close of CAP, and AAPL.Adj Close is not the close of AAPL.Adj.
+    return max(readings, key=lambda pair: (key(pair[0]) in _BAR, len(pair[0])), default=None)
+
+
+def _unflattened(header: Header) -> Header:
+    """Two header rows in place of one whose every name joins a field and a ticker."""
+    if header.date is None:
+        return header
+    names, tickers = list(header.names), ["Ticker"] * len(header.names)
+    fields = header.wanted.known | UNUSED
+    for column in header.others(header.date):
+        if (pair := _field_and_ticker(names[column], fields)) is None:
+            return header
+        names[column], tickers[column] = pair
+    parted = replace(header, names=names, around=[tickers])
+    has_prices = parted.all_of("close") or parted.all_of("adj_close")
+    return parted if has_prices and not parted.all_of("ticker") else header
+
+
+def open_prices(source: Source, wanted: Wanted) -> Table:
+    """Open a table of closes, whose headers may each join a field and a ticker."""
+    table = open_table(source, wanted)
+    return replace(table, header=_unflattened(table.header))
+
+
 def _is_wide(header: Header) -> bool:
     """Whether the headers are tickers. A few may also be columns' names, as CAP, LOW and TIC are."""
     wanted, columns = header.wanted, header.others(header.date)
-    for role in _TELLING:
+    for role in _FIELD_ROLES:
         for column in header.all_of(role):
             first = header.first(column)
             holds_words = (
@@ -83,7 +121,7 @@ def _is_wide(header: Header) -> bool:
             )
             if role in wanted.declared or not could_be_ticker(header.keys[column]) or holds_words or len(columns) == 1:
                 return False
-    known = sum(bool(header.all_of(role)) for role in _TELLING) + len(UNUSED.intersection(header.keys))
+    known = sum(bool(header.all_of(role)) for role in _FIELD_ROLES) + len(UNUSED.intersection(header.keys))
     return bool(columns) and (known < 2 or 2 * known < len(columns))
 
 
@@ -130,7 +168,9 @@ def find_layout(header: Header, numbers: Sequence[str], labels: Sequence[str], t
 def only_role(header: Header, layout: Layout, roles: Sequence[str]) -> Layout:
     """The layout with one number, under the first of `roles`: the best that it has, or else its only other column."""
     columns = next((layout.numbers[role] for role in roles if role in layout.numbers), None)
-    return replace(layout, numbers={roles[0]: columns or [header.need(roles[0], header.date, *layout.labels.values())]})
+    if columns is None:
+        columns = [header.need_beside(roles[0], header.date, *layout.labels.values())]
+    return replace(layout, numbers={roles[0]: columns})
 
 
 def read_labels(cells: Cells, column: int, *, tickers: bool) -> Labels:

@@ -11,11 +11,11 @@ import pandas as pd
 from switchnet.errors import DataError
 from switchnet.feeds.readers.grid import Grid
 from switchnet.feeds.readers.layouts import find_layout, only_role, read_entries
-from switchnet.feeds.readers.vendors import Declared, key
+from switchnet.feeds.readers.vendors import headers_of
 from switchnet.feeds.sources import Source
 from switchnet.feeds.tables.cells import Cells
 from switchnet.feeds.tables.dates import DateStyle
-from switchnet.feeds.tables.headers import Header, Wanted
+from switchnet.feeds.tables.headers import Declared, Header, Wanted, key
 from switchnet.feeds.tables.numbers import read_numbers
 from switchnet.feeds.tables.opening import open_table
 from switchnet.feeds.tickers import clean_ticker, match_tickers, unguarded
@@ -43,9 +43,9 @@ def sector_name(text: str) -> str:
 
 def read_sectors(source: Source, about: pd.DataFrame, declared: Declared) -> list[str]:
     """The sector of each stock in `about`, blank where it has none."""
-    table = open_table(source, Wanted("sectors", ("ticker", "id", "sector"), declared))
+    table = open_table(source, Wanted("sectors", headers_of("ticker", "id", "sector"), declared))
     stock, names = stock_column(table.header, about)
-    sector = table.header.need("sector", stock)
+    sector = table.header.need_beside("sector", stock)
     cells = table.read([stock, sector])
     columns = match_tickers(cells.texts(stock), names)
     if not (columns >= 0).any():
@@ -61,7 +61,7 @@ def read_sectors(source: Source, about: pd.DataFrame, declared: Declared) -> lis
 
 def read_scores(source: Source, date_format: str | None = None) -> pd.DataFrame:
     """date, ticker and score, sorted, from a long or a wide table. A blank is no score."""
-    table = open_table(source, Wanted("scores", ("date", "ticker", "score"), series=True))
+    table = open_table(source, Wanted("scores", headers_of("date", "ticker", "score"), series=True))
     header = table.header
     layout = find_layout(header, ("score",), ("ticker",), "")
     if layout.kind == "one stock":
@@ -86,12 +86,12 @@ def _signs(cells: Cells, column: int, held: Iterable[int]) -> list[int]:
 
 def read_positions(source: Source) -> pd.Series:
     """Signed shares by ticker. Lots of one stock add up; rows of cash and totals are passed over."""
-    table = open_table(source, Wanted("positions", ("ticker", "shares", "side")))
+    table = open_table(source, Wanted("positions", headers_of("ticker", "shares", "side")))
     header = table.header
     if isinstance(source, pd.Series | pd.DataFrame) and not len(source):
         return pd.Series([], pd.Index([], dtype=str, name="ticker"), float, name="shares")
     ticker, side = header.need("ticker"), header.find("side")
-    amount = header.need("shares", *[ticker] * isinstance(source, pd.Series))
+    amount = header.need_beside("shares", ticker) if isinstance(source, pd.Series) else header.need("shares")
     cells = table.read([ticker, side], [amount])
     tickers, (shares,) = _tickers(cells, ticker), read_numbers(cells, [amount])
     held = []
@@ -118,7 +118,7 @@ def read_positions(source: Source) -> pd.Series:
 
 def read_tickers(source: Source) -> list[str]:
     """Tickers in their first order, each once: one a line, all on one line, or a table with a ticker column."""
-    table = open_table(source, Wanted("tickers", ("ticker",)))
+    table = open_table(source, Wanted("tickers", headers_of("ticker")))
     header = table.header
     if isinstance(source, pd.Series) and source.dtype.kind == "O":
         columns = [len(header.names) - 1]

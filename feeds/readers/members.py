@@ -9,11 +9,11 @@ import pandas as pd
 
 from switchnet.errors import DataError
 from switchnet.feeds.readers.lists import stock_column
-from switchnet.feeds.readers.vendors import Declared
+from switchnet.feeds.readers.vendors import headers_of
 from switchnet.feeds.sources import Source
 from switchnet.feeds.tables.cells import Cells
 from switchnet.feeds.tables.dates import END_OF_TIME, NO_DAY, DateStyle, looks_like_date, read_days, to_dates
-from switchnet.feeds.tables.headers import Wanted
+from switchnet.feeds.tables.headers import Declared, Wanted
 from switchnet.feeds.tables.opening import Table, open_table
 from switchnet.feeds.tickers import match_tickers, some
 
@@ -84,7 +84,8 @@ def read_members(
     source: Source, dates: pd.DatetimeIndex, about: pd.DataFrame, declared: Declared, date_format: str | None
 ) -> tuple[np.ndarray, list[str]]:
     """Whether each stock in `about` is a member on each date, and what to warn of. A period includes both its ends."""
-    table = open_table(source, Wanted("members", ("date", "ticker", "id", "start", "end", "member"), declared))
+    roles = headers_of("date", "ticker", "id", "start", "end", "member")
+    table = open_table(source, Wanted("members", roles, declared))
     header, style = table.header, DateStyle(date_format)
     notes: list[str] = []
     if (

@@ -17,14 +17,22 @@ from switchnet.errors import DataError
 from switchnet.feeds.limits import refuse_large_files, refuse_large_panel
 from switchnet.feeds.readers.folders import ROLES, tables_in
 from switchnet.feeds.readers.grid import Grid
-from switchnet.feeds.readers.layouts import Entries, Layout, find_layout, read_entries, ticker_of
+from switchnet.feeds.readers.layouts import Entries, Layout, find_layout, open_prices, read_entries, ticker_of
 from switchnet.feeds.readers.returns import LABELS, NUMBERS, Stocks, derive, useful
-from switchnet.feeds.readers.vendors import EVERY_COLUMN, IN_THOUSANDS, RETURN_CODES, Declared, Vendor, key, vendor_of
+from switchnet.feeds.readers.vendors import (
+    EVERY_COLUMN,
+    IN_THOUSANDS,
+    RETURN_CODES,
+    Vendor,
+    headers_of,
+    is_index,
+    vendor_of,
+)
 from switchnet.feeds.sources import Source
 from switchnet.feeds.tables.dates import AmbiguousDatesError, DateStyle
-from switchnet.feeds.tables.headers import Header, Wanted
-from switchnet.feeds.tables.opening import open_table, source_name, stem
-from switchnet.feeds.tickers import is_index, some
+from switchnet.feeds.tables.headers import Declared, Header, Wanted, key
+from switchnet.feeds.tables.opening import source_name, stem
+from switchnet.feeds.tickers import some
 
 _PRICES = ("close", "adj_close", "traded")
 
@@ -103,7 +111,7 @@ def _conventional(entries: Entries, form: Form) -> Entries:
 
 def _read(source: Source, wanted: Wanted, style: DateStyle) -> tuple[Form, Entries] | None:
     """None for a table with nothing in it."""
-    table = open_table(source, wanted)
+    table = open_prices(source, wanted)
     if not table.header.names:
         return None
     form, layout = _form(table.header, ticker_of(source))
@@ -168,7 +176,7 @@ def _join(name: str, groups: Sequence[Stocks]) -> Stocks:
 
 def read_prices(source: Source, declared: Declared, date_format: str | None, others: Collection[Path]) -> Prices:
     """`others` are the resolved paths of the run's other files, which are no stocks even if they lie among them."""
-    wanted = Wanted("prices", ("date", *NUMBERS, *LABELS), declared, series=True)
+    wanted = Wanted("prices", headers_of("date", *NUMBERS, *LABELS), declared, series=True)
     style = DateStyle(date_format)
     name = source_name(source, "prices")
     notes: list[str] = []

@@ -13,12 +13,12 @@ import pandas as pd
 from switchnet.errors import DataError
 from switchnet.feeds.readers.folders import tables_in
 from switchnet.feeds.readers.grid import Grid
-from switchnet.feeds.readers.layouts import Layout, find_layout, only_role, read_entries
+from switchnet.feeds.readers.layouts import Layout, find_layout, only_role, open_prices, read_entries
 from switchnet.feeds.readers.quality import not_daily
-from switchnet.feeds.readers.vendors import FACTORS, NAMES, SERIES, Declared, declared_columns, key
+from switchnet.feeds.readers.vendors import FACTORS, SERIES, declared_columns, headers_of
 from switchnet.feeds.sources import Source
 from switchnet.feeds.tables.dates import DateStyle
-from switchnet.feeds.tables.headers import Header, Wanted
+from switchnet.feeds.tables.headers import Declared, Header, Wanted, key
 from switchnet.feeds.tables.opening import open_table, source_name
 from switchnet.feeds.tickers import some
 
@@ -68,8 +68,8 @@ def _implausible(series: pd.Series, role: Role) -> str | None:
 def read_series(source: Source, role: Role, date_format: str | None = None, columns: Iterable[str] = ()) -> pd.Series:
     """Daily closes of the index or VIX, on the table's own dates. `columns` is --columns."""
     declared = {name: header for name, header in declared_columns(columns).items() if name in ("date", role)}
-    wanted = Wanted(role, ("date", role, "close", "adj_close", "ticker"), declared, True, NAMES | SERIES)
-    table = open_table(source, wanted)
+    wanted = Wanted(role, headers_of("date", role, "close", "adj_close", "ticker"), declared, series=True)
+    table = open_prices(source, wanted)
     name = table.header.source
     grid = Grid(name, [read_entries(table, _series_layout(table.header, role), DateStyle(date_format))])
     closes = pd.DataFrame(grid.panel("close"), grid.dates, grid.tickers).dropna(axis=1, how="all")
@@ -93,16 +93,15 @@ def align(series: pd.Series, dates: pd.DatetimeIndex, name: str) -> np.ndarray:
             f"{name} starts on {series.index[0]:%Y-%m-%d}, after the prices end on {dates[-1]:%Y-%m-%d}. "
             "Give one that covers their dates."
         )
-    stale = (np.arange(1, len(dates) + 1) - dates.searchsorted(series.index[newest], side="right")) * known
+    days_so_far = np.arange(1, len(dates) + 1)
+    stale = np.where(known, days_so_far - dates.searchsorted(series.index[newest], side="right"), 0)
     if dates[-1] > series.index[-1] and (stale[-1] > MAX_STALE or dates[0] > series.index[-1]):
         raise DataError(
             f"{name} ends on {series.index[-1]:%Y-%m-%d}, but the prices run to {dates[-1]:%Y-%m-%d}. "
             "Update it, or cut the prices there."
         )
     # A gap that began before the stocks' first date is longer than their rows show.
-    long = (stale > MAX_GAP) | (
-        known & (stale == np.arange(1, len(dates) + 1)) & ((dates - series.index[newest]).days > 10)
-    )
+    long = (stale > MAX_GAP) | (known & (stale == days_so_far) & ((dates - series.index[newest]).days > 10))
     if long.any():
         start = min(newest[long.argmax()], len(series) - 2)
         raise DataError(
@@ -113,7 +112,8 @@ def align(series: pd.Series, dates: pd.DatetimeIndex, name: str) -> np.ndarray:
 
 
 def _read_factor_table(source: Source, date_format: str | None, declared: Declared) -> pd.DataFrame:
-    table = open_table(source, Wanted("factors", ("date", *FACTORS), declared, True, NAMES | FACTORS))
+    wanted = Wanted("factors", headers_of("date", *FACTORS), declared, series=True, has_tickers=False)
+    table = open_table(source, wanted)
     header = table.header
     found = {role: [column] for role in FACTORS if (column := header.find(role)) is not None}
     if not found.keys() - {"rf"}:

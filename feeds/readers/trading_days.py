@@ -10,7 +10,8 @@ import pandas as pd
 from switchnet.errors import DataError
 from switchnet.feeds.calendar import nyse_days
 from switchnet.feeds.readers.returns import Stocks
-from switchnet.feeds.tickers import is_index, some
+from switchnet.feeds.readers.vendors import is_index
+from switchnet.feeds.tickers import some
 
 _RECENT = 5
 

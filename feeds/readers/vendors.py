@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from switchnet.errors import SettingsError
+from switchnet.feeds.tables.headers import Declared, key
 
 # Role -> headers as `key` spells them. Where a table has several, the earliest wins.
 _NAMES = {
@@ -67,9 +66,6 @@ RETURN_CODES = (-44.0, -55.0, -66.0, -77.0, -88.0, -99.0)
 EVERY_COLUMN = "*"
 """Stands for the columns of a wide table in `--columns adj_close=*`."""
 
-Declared: TypeAlias = Mapping[str, str]
-"""Role -> header, from --columns. An empty header says that the table has no such column."""
-
 
 @dataclass(frozen=True)
 class Vendor:
@@ -98,22 +94,15 @@ VENDORS = (
     Vendor("no known vendor", "", "unknown"),
 )
 
-_DECORATION = re.compile(r"^\d\. |[(\[](usd|eur|gbp)[)\]]|^unnamed: \d+$|[\W_]")
+
+def headers_of(*roles: str) -> dict[str, tuple[str, ...]]:
+    """The usual headers of each of these roles."""
+    usual = NAMES | SERIES | FACTORS
+    return {role: usual[role] for role in roles}
 
 
-@lru_cache(maxsize=4096)
-def key(header: str) -> str:
-    """A header without its case, accents, punctuation or currency.
-
-    >>> key("Adj. Close (USD)")
-    'adjclose'
-    """
-    return _DECORATION.sub("", unicodedata.normalize("NFKD", header).casefold())
-
-
-def could_be_ticker(name: str) -> bool:
-    """Whether a key is short enough to head a stock's column in a wide table, as RF, CMA and TIC do."""
-    return len(name) < 5
+def is_index(ticker: str) -> bool:
+    return ticker.startswith(("^", "$", ".")) or any(key(ticker) in names for names in SERIES.values())
 
 
 def vendor_of(headers: Iterable[str]) -> Vendor:

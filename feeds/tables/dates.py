@@ -20,6 +20,8 @@ NO_DAY = 0
 _ORIGIN = date(1899, 12, 30)  # a day number is a spreadsheet's serial number
 _UNIX = (date(1970, 1, 1) - _ORIGIN).days
 END_OF_TIME = (date(2200, 1, 1) - _ORIGIN).days
+SUNDAY = 1
+"""A day number modulo 7. Saturday is 0."""
 
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _MONTH = rf"(?P<m>{_MONTHS})[a-z]*\.?"
@@ -39,6 +41,8 @@ _ANY_DATE = re.compile(r"\d[-/. ]+\d+[-/. ]+\d|\d{8}|[^\W\d]\W*\d")  # rules out
 _SERIAL = re.compile(r"[1-7]\d{4}(\.\d*)?")
 _UNIX_TIME = re.compile(r"(\d{9,10})(\d{3}|\d{6}|\d{9})?")
 _NOT_PLAIN = re.compile(r"\d\d?\D+\d\d?\D+\d\d\b|\d{5}\b|\d{9}")
+_MOST_ON_WEEKENDS = 0.15
+"""Dates that are read in the wrong order fall on weekends two times in seven."""
 _STILL_OPEN = ("", "nat", "nan", "na", "n/a", "null", "none", "-", "present", "current")
 
 
@@ -52,6 +56,7 @@ class DateStyle:
 
     format: str | None = None
     shown: set[int] = field(default_factory=set)
+    """The orders that files have shown so far: 0 for the month first, 1 for the day first."""
     follow_shown: bool = False
 
 
@@ -106,7 +111,7 @@ def _formatted(text: str, date_format: str) -> int:
 
 
 def _from_arrow(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    if getattr(values.type, "tz", None):
+    if pa.types.is_timestamp(values.type) and values.type.tz:
         values = pc.local_timestamp(values)
     days = values if values.type == pa.date32() else values.cast(pa.date32())
     days = (days.combine_chunks() if isinstance(days, pa.ChunkedArray) else days).view(pa.int32())
@@ -123,7 +128,7 @@ def _spelled(cells: Cells, codes: np.ndarray, texts: list[str], style: DateStyle
     both = np.array(list(zip(*map(_readings, texts), strict=True)), np.int32)
     valid = both != NO_DAY
     if style.format:
-        # One --date-format serves every file, so a file that it does not fit is left to speak for itself.
+        # One --date-format serves every file, so a file that it does not fit is read as if none were given.
         for tried in (texts, [text.partition(" ")[0] for text in texts]):
             days = np.array([_formatted(text, style.format) for text in tried], np.int32)
             if days.any() and days[valid.any(axis=0)].all():
@@ -145,12 +150,12 @@ def _spelled(cells: Cells, codes: np.ndarray, texts: list[str], style: DateStyle
             raise AmbiguousDatesError(f"{cells.place.at(row)}: day and month cannot be told apart in {text}. {remedy}")
         (order,) = style.shown
     # 16/01/04 may have its year first, and a serial number may count from 1904. Read wrongly, both land on weekends.
-    weekend = valid[order] & (both[order] % 7 < 2)
-    if weekend.sum() > max(1, 0.15 * len(texts)) and _NOT_PLAIN.match((found := first(weekend))[1]):
-        raise cells.place.error(
-            found[0],
-            f"{found[1]} and many other dates fall on weekends as read. Write them as 2016-01-31. Or: {remedy}",
-        )
+    weekend = valid[order] & (both[order] % 7 <= SUNDAY)
+    if weekend.sum() > max(1, _MOST_ON_WEEKENDS * len(texts)):
+        row, text = first(weekend)
+        if _NOT_PLAIN.match(text):
+            problem = f"{text} and many other dates fall on weekends as read. Write them as 2016-01-31."
+            raise cells.place.error(row, f"{problem} Or: {remedy}")
     return both[order]
 
 

@@ -27,11 +27,11 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from switchnet.errors import DataError
 from switchnet.feeds.limits import refuse_large_files, refuse_many_rows
-from switchnet.feeds.readers.vendors import key
 from switchnet.feeds.sources import Source
 from switchnet.feeds.tables.cells import Cells, Place
 from switchnet.feeds.tables.dates import looks_like_date
-from switchnet.feeds.tables.headers import HEAD_ROWS, Header, Wanted, find_header, unflattened
+from switchnet.feeds.tables.header_row import HEAD_ROWS, find_header
+from switchnet.feeds.tables.headers import Header, Wanted, key
 from switchnet.feeds.tables.numbers import MISSING
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {
@@ -50,7 +50,9 @@ _LABELS = pa.dictionary(pa.int32(), pa.string())
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _WHOLE = re.compile(r"[1-9]\d{4}|(19|20)\d\d[01]\d{3}")  # with no leading zero to lose
 _BLOCK = 1 << 21
+"""Bytes that Arrow parses at a time. A smaller file is not worth a second thread."""
 _LONGEST_LINE = 1 << 24
+"""A file with no line ends must not be read whole in search of its header."""
 
 
 @dataclass(frozen=True)
@@ -86,11 +88,6 @@ def source_name(source: Source, role: str) -> str:
 
 
 def open_table(source: Source, wanted: Wanted) -> Table:
-    table = _open(source, wanted)
-    return Table(unflattened(table.header), table.fetch)
-
-
-def _open(source: Source, wanted: Wanted) -> Table:
     if isinstance(source, pd.DataFrame | pd.Series):
         return _from_pandas(source, source_name(source, wanted.name), wanted)
     path = source if isinstance(source, Path) else Path(source)
@@ -121,9 +118,10 @@ def _open_text(path: Path) -> IO[str]:
 
 
 def _separator(lines: list[str]) -> str:
-    """The mark that most rows hold. The comma comes last, since it may be a decimal mark."""
-    bare = _QUOTED.sub("", "".join(lines).rstrip()).split("\n")[-9:]
-    return max("\t;|,", key=lambda mark: sum([mark in line for line in bare]) or (mark == ",") / 2)
+    """The mark that most of the last rows hold. The comma loses a tie, since it may be a decimal mark."""
+    last_rows = _QUOTED.sub("", "".join(lines).rstrip()).split("\n")[-9:]
+    rows_with = {mark: sum(mark in row for row in last_rows) for mark in "\t;|,"}
+    return max(rows_with, key=rows_with.__getitem__) if any(rows_with.values()) else ","
 
 
 def _from_text(path: Path, size: int, wanted: Wanted) -> Table:
