@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Mapping
-from typing import Any
 
 import backtrader as bt
 import numpy as np
 
-from switchnet.feeds.bars import Bars
+from switchnet.feeds.bars import Bars, Quotes
 from switchnet.feeds.market import Market
 
 EPOCH = 719163
@@ -77,25 +76,24 @@ class StockFeed(ArrayFeed):
 class PanelFeed(ArrayFeed):
     """Each bar is one day's whole cross-section. Its own prices are a constant 1."""
 
-    lines: Any = ("row",)
+    def __init__(self, bars: Bars, days: range) -> None:
+        super().__init__(bars.dates[days.start : days.stop], {"close": np.ones(len(days))}, "panel")
+        self.tickers, self._bars, self._first_row = bars.tickers, bars, days.start
 
-    def __init__(self, dates: np.ndarray, columns: Mapping[str, np.ndarray], bars: Bars) -> None:
-        super().__init__(dates, columns, "panel")
-        self.tickers, self._bars = bars.tickers, bars
+    @property
+    def _row(self) -> int:
+        """The row of the bars that has been delivered last."""
+        return self._first_row + len(self) - 1
 
-    def today(self) -> tuple[np.datetime64, np.ndarray, np.ndarray]:
-        """The current bar's date, marks and ages."""
-        row = int(self.lines.row[0])
-        return self._bars.dates[row], self._bars.mark[row], self._bars.age[row]
+    def quotes(self) -> Quotes:
+        return self._bars.quotes(self._row)
+
+    def marks(self) -> np.ndarray:
+        return self._bars.mark[self._row]
 
     def history(self) -> Bars:
         """Everything up to the current bar."""
-        return self._bars.through(int(self.lines.row[0]))
-
-
-def panel_feed(market: Market, days: range) -> PanelFeed:
-    rows = np.array(days)
-    return PanelFeed(market.bars.dates[rows], {"close": np.ones(len(rows)), "row": rows}, market.bars)
+        return self._bars.through(self._row)
 
 
 def stock_feeds(market: Market, days: range | None = None) -> list[StockFeed]:
@@ -110,15 +108,18 @@ def stock_feeds(market: Market, days: range | None = None) -> list[StockFeed]:
     panels = {"close": market.adjusted[span], "delisting": delisting, **facts}
     present = np.isfinite(panels["close"]) | np.isfinite(delisting)
     for stock, ticker in enumerate(market.tickers):
-        if len(rows := np.flatnonzero(present[:, stock])):
+        rows = np.flatnonzero(present[:, stock])
+        if len(rows):
             columns = {name: panel[rows, stock] for name, panel in panels.items()}
             feeds.append(StockFeed(market.bars.dates[span][rows], columns, ticker))
     return feeds
 
 
-def market_feeds(market: Market, days: range | None = None) -> list[ArrayFeed]:
-    """The feeds named index and vix, where the market has them."""
-    rows = np.array(days or range(len(market.dates)))
-    series = {name: closes for name, closes in ((INDEX, market.index), (VIX, market.vix)) if closes is not None}
-    known = {name: rows[np.isfinite(closes[rows])] for name, closes in series.items()}
-    return [ArrayFeed(market.bars.dates[at], {"close": series[name][at]}, name) for name, at in known.items()]
+def market_feeds(market: Market, days: range | None = None, prefix: str = "") -> list[ArrayFeed]:
+    """The feeds named index and vix, after `prefix`, where the market has them."""
+    rows, feeds = np.array(days or range(len(market.dates))), []
+    for role, closes in ((INDEX, market.index), (VIX, market.vix)):
+        if closes is not None:
+            known = rows[np.isfinite(closes[rows])]
+            feeds.append(ArrayFeed(market.bars.dates[known], {"close": closes[known]}, prefix + role))
+    return feeds

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,15 @@ HISTORY = 13 * MONTH
 """Daily returns that a stock needs before a model can score it."""
 
 _BY_STOCK = ("tickers", "sectors")
+
+
+class Quotes(NamedTuple):
+    """One day of `Bars`: what it takes to value a book and to trade it."""
+
+    date: np.datetime64
+    mark: np.ndarray
+    age: np.ndarray
+    live: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,7 +57,14 @@ class Bars:
 
     def through(self, day: int) -> Bars:
         """A view of the rows up to and including row `day`."""
-        return Bars(**{k: v if v is None or k in _BY_STOCK else v[: day + 1] for k, v in vars(self).items()})
+        fields = vars(self).copy()
+        for name, panel in fields.items():
+            if panel is not None and name not in _BY_STOCK:
+                fields[name] = panel[: day + 1]
+        return Bars(**fields)
+
+    def quotes(self, day: int) -> Quotes:
+        return Quotes(self.dates[day], self.mark[day], self.age[day], self.live[day])
 
 
 class Screen:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import backtrader as bt
 
-from switchnet.feeds.backtrader_feeds import market_feeds, panel_feed, stock_feeds
+from switchnet.feeds.backtrader_feeds import INDEX, VIX, ArrayFeed, PanelFeed, market_feeds, stock_feeds
 from switchnet.feeds.bars import HISTORY, MONTH
 from switchnet.feeds.market import Market
 from switchnet.models.forecaster import Forecaster
@@ -15,24 +15,28 @@ from switchnet.strategies.terms import Terms
 
 WARM_UP = HISTORY + MONTH
 """Bars before the first decision: the inputs' history, and time for the screen to settle on halts and bad ticks."""
+_NO_TICKER = " "
+"""No ticker starts with a space, so the index and VIX feeds that do cannot clash with a stock's."""
 
 
 def build_cerebro(market: Market, forecaster: Forecaster, terms: Terms, days: range) -> bt.Cerebro:
     """`days` are the out-of-sample rows. The first decision is on the row before them."""
     first = days.start - 1
     cerebro = bt.Cerebro(stdstats=False)
+    # The panel feed is screened already and brings its own history. Any other feed has to deliver it.
+    warm_up = 0 if terms.engine == "panel" and not forecaster.uses_market else WARM_UP
+    span = range(max(first - warm_up, 0), days.stop)
+    feeds: list[ArrayFeed] = []
     if terms.engine == "panel":
-        span = range(max(first - WARM_UP * forecaster.uses_market, 0), days.stop)
-        feeds = [panel_feed(market, span)]
+        feeds.append(PanelFeed(market.bars, span))
         cerebro.broker = PanelBroker()
     else:
-        span = range(max(first - WARM_UP, 0), days.stop)
-        feeds = stock_feeds(market, span)
+        feeds += stock_feeds(market, span)
         cerebro.broker.set_checksubmit(False)
-    names = {}
-    for feed in market_feeds(market, span) if forecaster.uses_market else ():
-        names[feed._name] = feed._name = f" {feed._name}"  # no ticker starts with a space
-        feeds.append(feed)
+    series_names = {}
+    if forecaster.uses_market:
+        feeds += market_feeds(market, span, _NO_TICKER)
+        series_names = {role: _NO_TICKER + role for role in (INDEX, VIX)}
     for feed in feeds:
         cerebro.adddata(feed)
     cerebro.broker.setcash(terms.capital)
@@ -41,10 +45,10 @@ def build_cerebro(market: Market, forecaster: Forecaster, terms: Terms, days: ra
         SwitchingStrategy,
         forecaster=forecaster,
         terms=terms,
-        sectors=market.sectors and dict(zip(market.tickers, market.sectors, strict=True)),
+        sectors=None if market.sectors is None else dict(zip(market.tickers, market.sectors, strict=True)),
         calendar=market.dates[: days.stop],
         start=market.dates[first],
-        **names,
+        **series_names,
     )
     return cerebro
 

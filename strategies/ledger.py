@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 REBALANCE, DELISTED = "rebalance", "delisted"
-_DAY = ("equity", "long", "short", "cost", "borrow", "turnover", "long_exposure", "short_exposure")
+REASONS = (REBALANCE, DELISTED)
+"""Why a trade was made. Arrays hold a reason's place in this list."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,56 +28,118 @@ class Ledger:
     ruined: bool
 
 
+class Day(NamedTuple):
+    """One day's accounts, in dollars."""
+
+    equity: float
+    long_gain: float
+    short_gain: float
+    cost: float
+    """Commissions, impact and the borrow fee."""
+    borrow: float
+    traded: float
+    long_value: float
+    short_value: float
+
+
+class Weights(NamedTuple):
+    """Some stocks' shares of equity on one day."""
+
+    date: np.datetime64
+    stocks: np.ndarray
+    weights: np.ndarray
+
+
+class Fills(NamedTuple):
+    """The trades of one day."""
+
+    date: np.datetime64
+    stocks: np.ndarray
+    shares: np.ndarray
+    prices: np.ndarray
+    costs: np.ndarray
+    reasons: np.ndarray
+
+
 class Journal:
-    """Collects a ledger as the strategy runs."""
+    """Collects records as the strategy runs, and turns them into a `Ledger`."""
 
     def __init__(self, tickers: np.ndarray) -> None:
         self._tickers = tickers
-        self._dates: list[np.datetime64] = []
-        self._days: list[tuple[float, ...]] = []
-        self._entries: dict[str, list[tuple[np.datetime64, np.ndarray, tuple[np.ndarray, ...]]]] = {
-            table: [] for table in ("weights", "fills", "dropped")
-        }
-
-    def day(self, date: np.datetime64, *dollars: float) -> None:
-        """Equity, the legs' gains, all costs, the borrow fee, value traded, and the legs' values."""
-        self._dates.append(date)
-        self._days.append(dollars)
-
-    def enter(self, table: str, date: np.datetime64, stocks: np.ndarray, *columns: np.ndarray) -> None:
-        self._entries[table].append((date, stocks, columns))
-
-    def _table(self, table: str, *names: str) -> pd.DataFrame:
-        none = np.empty(0)
-        entries = self._entries[table] or [(np.datetime64(0, "D"), none.astype(int), (none,) * len(names))]
-        dates, stocks, columns = zip(*entries, strict=True)
-        return pd.DataFrame({
-            "date": np.array(dates, "datetime64[ns]").repeat([len(part) for part in stocks]),
-            "ticker": pd.array(self._tickers, dtype="str").take(np.concatenate(stocks)),
-            **{name: np.concatenate(parts) for name, parts in zip(names, zip(*columns, strict=True), strict=True)},
-        })  # fmt: skip
+        self.dates: list[np.datetime64] = []
+        self.days: list[Day] = []
+        self.targets: list[Weights] = []
+        self.fills: list[Fills] = []
+        self.dropped: list[Weights] = []
 
     def ledger(self) -> Ledger:
-        fills = self._table("fills", "value", "cost", "reason", "shares", "price")
-        fills["reason"] = pd.array([REBALANCE, DELISTED], dtype="str").take(fills["reason"].to_numpy(int))
-        returns = self._returns()
-        ruined = bool((returns["equity"] <= 0).any())
-        return Ledger(returns, self._table("weights", "weight"), fills, self._table("dropped", "weight"), ruined)
+        returns = _returns(self.dates, self.days)
+        return Ledger(
+            returns=returns,
+            weights=self._weights_table(self.targets),
+            fills=self._fills_table(),
+            dropped=self._weights_table(self.dropped),
+            ruined=bool((returns["equity"] <= 0).any()),
+        )
 
-    def _returns(self) -> pd.DataFrame:
-        """The first entry is the first decision's own day. What it cost, with no lag, counts on the next."""
-        day = dict(zip(_DAY, np.array(self._days).reshape(-1, len(_DAY)).T, strict=True))
-        before = (day["equity"] + day["cost"])[:1].tolist() + day["equity"][1:-1].tolist()
-        for name in ("cost", "turnover"):
-            day[name][1:2] += day[name][:1]
-        flows = {name: day[name][1:] / before for name in ("cost", "long", "short", "borrow", "turnover")}
-        gross, equity = flows["long"] + flows["short"], day["equity"][1:]
-        table = {
-            "net": gross - flows["cost"],
-            "gross": gross,
-            **dict(list(flows.items())[:3]),
-            "equity": equity,
-            **flows,
+    def _dates_and_tickers(self, records: Sequence[Weights | Fills]) -> dict[str, object]:
+        dates = np.array([record.date for record in records], "datetime64[ns]")
+        stocks = _joined([record.stocks for record in records], int)
+        return {
+            "date": dates.repeat([len(record.stocks) for record in records]),
+            "ticker": pd.array(self._tickers, dtype="str").take(stocks),
         }
-        table |= {name: day[name][1:] / np.where(equity > 0, equity, np.nan) for name in _DAY[-2:]}
-        return pd.DataFrame(table, index=pd.DatetimeIndex(np.array(self._dates[1:], "datetime64[ns]"), name="date"))
+
+    def _weights_table(self, records: Sequence[Weights]) -> pd.DataFrame:
+        weights = _joined([record.weights for record in records], float)
+        return pd.DataFrame({**self._dates_and_tickers(records), "weight": weights})
+
+    def _fills_table(self) -> pd.DataFrame:
+        shares = _joined([day.shares for day in self.fills], float)
+        prices = _joined([day.prices for day in self.fills], float)
+        reasons = _joined([day.reasons for day in self.fills], int)
+        columns = {
+            "value": shares * prices,
+            "cost": _joined([day.costs for day in self.fills], float),
+            "reason": pd.array(REASONS, dtype="str").take(reasons),
+            "shares": shares,
+            "price": prices,
+        }
+        return pd.DataFrame(self._dates_and_tickers(self.fills) | columns)
+
+
+def _joined(parts: list[np.ndarray], kind: type) -> np.ndarray:
+    return np.concatenate(parts, dtype=kind) if parts else np.empty(0, kind)
+
+
+def _returns(dates: Sequence[np.datetime64], days: Sequence[Day]) -> pd.DataFrame:
+    """Each day's dollars as shares of equity.
+
+    The first of `days` is the first decision's own, and gets no row. What it traded, with no lag, counts on the next.
+    """
+    table = np.fromiter(chain.from_iterable(days), float).reshape(-1, len(Day._fields))
+    dollars = dict(zip(Day._fields, table.T, strict=True))
+    opening = dollars["equity"][:-1].copy()
+    opening[:1] += dollars["cost"][:1]
+    for name in ("cost", "traded"):
+        dollars[name][1:2] += dollars[name][:1]
+
+    def of_opening(name: str) -> np.ndarray:
+        return dollars[name][1:] / opening
+
+    long, short, cost = of_opening("long_gain"), of_opening("short_gain"), of_opening("cost")
+    equity = dollars["equity"][1:]
+    solvent = np.where(equity > 0, equity, np.nan)
+    columns = {
+        "net": long + short - cost,
+        "gross": long + short,
+        "cost": cost,
+        "long": long,
+        "short": short,
+        "equity": equity,
+        "borrow": of_opening("borrow"),
+        "turnover": of_opening("traded"),
+        "long_exposure": dollars["long_value"][1:] / solvent,
+        "short_exposure": dollars["short_value"][1:] / solvent,
+    }
+    return pd.DataFrame(columns, index=pd.DatetimeIndex(np.array(dates[1:], "datetime64[ns]"), name="date"))

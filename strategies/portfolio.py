@@ -35,8 +35,9 @@ def check_needs(bars: Bars, terms: Terms) -> list[str]:
         raise SettingsError("--rank-within sector needs each stock's sector. Give --sectors.")
     if bars.dollar_volume is None and terms.impact:
         raise SettingsError("--impact needs volume, and the prices have none. Add a volume column, or drop --impact.")
-    partly = terms.neutralize and bars.sectors is None
-    return ["The data has no sectors, so scores are neutralised to beta and volatility alone."] * partly
+    if terms.neutralize and bars.sectors is None:
+        return ["The data has no sectors, so scores are neutralised to beta and volatility alone."]
+    return []
 
 
 def check_size(count: int, date: np.datetime64, terms: Terms) -> None:
@@ -49,6 +50,7 @@ def check_size(count: int, date: np.datetime64, terms: Terms) -> None:
 
 
 def _places(scores: np.ndarray, edge: float, size: int) -> np.ndarray:
+    """Each stock's part of a leg of `size` places: one above the `edge`, and an equal part of the rest on it."""
     above, tied = scores > edge, scores == edge
     return above + tied * ((size - np.count_nonzero(above)) / np.count_nonzero(tied))
 
@@ -90,13 +92,23 @@ def _groups(sector: np.ndarray, date: np.datetime64, terms: Terms) -> list[np.nd
     return [np.flatnonzero(sector == number) for number in large]
 
 
+def _sector_numbers(bars: Bars, stocks: np.ndarray, terms: Terms) -> np.ndarray:
+    """From 0 up. All are 0 where no rule reads sectors, or the data has none."""
+    if bars.sectors is not None and (terms.neutralize or terms.rank_within == "sector"):
+        return np.unique(bars.sectors[stocks], return_inverse=True)[1]
+    return np.zeros(len(stocks), int)
+
+
+def _at_target_volatility(bars: Bars, weights: np.ndarray, target: float) -> np.ndarray:
+    recent = book_volatility(bars, weights)
+    return weights * min(target / recent, MAX_LEVERAGE) if recent > 0 else weights
+
+
 def target_weights(bars: Bars, forecast: Forecast, terms: Terms, name: str) -> np.ndarray:
-    """A weight for every column of `bars`, on its last day."""
+    """A weight for every column of `bars`, on its last day. Every portfolio rule of `Terms` is applied here."""
     date, stocks, scores = bars.dates[-1], forecast.stocks, forecast.scores
     check_size(len(stocks), date, terms)
-    by_risk, sector = terms.weighting == "risk", np.zeros(len(stocks), int)
-    if bars.sectors is not None and (terms.neutralize or terms.rank_within == "sector"):
-        sector = np.unique(bars.sectors[stocks], return_inverse=True)[1]
+    by_risk, sector = terms.weighting == "risk", _sector_numbers(bars, stocks, terms)
     if terms.neutralize or by_risk:
         beta, volatility = beta_and_volatility(bars, stocks)
         floored = np.maximum(volatility, np.quantile(volatility, CALMEST))
@@ -109,8 +121,8 @@ def target_weights(bars: Bars, forecast: Forecast, terms: Terms, name: str) -> n
         own = scores[group].astype(np.float64)
         weights[stocks[group]] = risk_weights(own, floored[group]) if by_risk else leg_weights(own, terms.quantile)
     weights /= len(groups)
-    if terms.target_volatility and (recent := book_volatility(bars, weights)) > 0:
-        weights *= min(terms.target_volatility / recent, MAX_LEVERAGE)
+    if terms.target_volatility:
+        weights = _at_target_volatility(bars, weights, terms.target_volatility)
     return weights
 
 

@@ -9,6 +9,8 @@ from switchnet.feeds.universe import median_volume
 
 YEAR = 252
 RECENT_DAYS = 60
+TYPICAL_VOLATILITY = 0.02
+"""Daily. It stands in only when no stock has moved yet."""
 
 
 def trailing_returns(bars: Bars, stocks: np.ndarray, days: int) -> tuple[np.ndarray, np.ndarray]:
@@ -25,7 +27,7 @@ def trailing_returns(bars: Bars, stocks: np.ndarray, days: int) -> tuple[np.ndar
 def volatility(returns: np.ndarray, real: np.ndarray) -> np.ndarray:
     """Daily, about a mean of zero. A stock with no moves yet takes the others' median."""
     own = np.sqrt(np.einsum("ds,ds->s", returns, returns) / np.maximum(real.sum(axis=0), 1))
-    return np.where(own > 0, own, np.median(own[own > 0]) if own.any() else 0.02)
+    return np.where(own > 0, own, np.median(own[own > 0]) if own.any() else TYPICAL_VOLATILITY)
 
 
 def beta_and_volatility(bars: Bars, stocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -33,9 +35,8 @@ def beta_and_volatility(bars: Bars, stocks: np.ndarray) -> tuple[np.ndarray, np.
     returns, real = trailing_returns(bars, stocks, YEAR)
     market = returns.sum(axis=1) / np.maximum(real.sum(axis=1), 1)
     variance = np.square(market) @ real
-    return np.divide(market @ returns, variance, out=np.ones(len(stocks)), where=variance > 0), volatility(
-        returns, real
-    )
+    beta = np.divide(market @ returns, variance, out=np.ones(len(stocks)), where=variance > 0)
+    return beta, volatility(returns, real)
 
 
 def book_volatility(bars: Bars, weights: np.ndarray) -> float:
@@ -52,5 +53,7 @@ def impact_cost(bars: Bars, stocks: np.ndarray, values: np.ndarray, coefficient:
     A stock with no volume is taken to be as thin as the thinnest that has some, or else as the trade itself.
     """
     size, volume = np.abs(values), median_volume(bars, stocks)
-    volume = np.where(volume > 0, volume, volume[volume > 0].min() if (volume > 0).any() else np.maximum(size, 1))
+    known = volume > 0
+    stand_in = volume[known].min() if known.any() else np.maximum(size, 1)
+    volume = np.where(known, volume, stand_in)
     return coefficient * volatility(*trailing_returns(bars, stocks, RECENT_DAYS)) * np.sqrt(size / volume) * size

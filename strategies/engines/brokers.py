@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple, Protocol
 
 import backtrader as bt
 import numpy as np
 
 from switchnet.errors import InputError
 from switchnet.feeds.backtrader_feeds import PanelFeed
+from switchnet.strategies.book import Filled, Trades
+
+
+class Desk(Protocol):
+    def send(self, trades: Trades) -> None:
+        """Order a basket, before the broker's turn."""
+
+    def collect(self) -> Filled | None:
+        """What was filled since the last call, after the broker's turn."""
 
 
 class PanelBroker(bt.BrokerBase):
@@ -21,6 +30,7 @@ class PanelBroker(bt.BrokerBase):
         super().init()
         self.startingcash = self.cash = self._value = self.p.cash
         self._feed: PanelFeed | None = None
+        self._filled: Filled | None = None
 
     def attach(self, feed: PanelFeed) -> None:
         self._feed, self._shares = feed, np.zeros(len(feed.tickers))
@@ -35,26 +45,39 @@ class PanelBroker(bt.BrokerBase):
     def getcash(self) -> float:
         return self.cash
 
-    def getvalue(self, datas: Any = None) -> float:
+    def getvalue(self, datas: object = None) -> float:
         return self._value
 
     def get_notification(self) -> None:
         return None
 
-    def send(self, stocks: np.ndarray, targets: np.ndarray, prices: np.ndarray) -> None:
-        """Trade each of `stocks` to its target number of shares."""
-        shares = targets - self._shares[stocks]
-        self._fees = self.getcommissioninfo(self._feed).getcommission(shares, prices)
-        self._shares[stocks] = targets
-        self.cash -= shares @ prices + self._fees.sum()
+    def send(self, trades: Trades) -> None:
+        shares = trades.targets - self._shares[trades.stocks]
+        fees = self.getcommissioninfo(self._feed).getcommission(shares, trades.prices)
+        self._shares[trades.stocks] = trades.targets
+        self.cash -= shares @ trades.prices + fees.sum()
+        self._filled = Filled(trades, fees)
 
-    def costs(self) -> np.ndarray:
-        """What each name of the last basket cost, in dollars."""
-        return self._fees
+    def collect(self) -> Filled | None:
+        filled, self._filled = self._filled, None
+        return filled
 
     def next(self) -> None:
         if self._feed is not None and len(self._feed):
-            self._value = self.cash + self._shares @ self._feed.today()[1]
+            self._value = self.cash + self._shares @ self._feed.marks()
+
+
+class _Sent(NamedTuple):
+    place: int
+    """The stock's place in its basket."""
+    order: bt.Order
+
+
+def _order_sizes(have: float, want: float) -> list[float]:
+    """The broker's rounding leaves a sliver of an order unfilled if it crosses zero, so that takes two."""
+    if have * want < 0:
+        return [-have, want]
+    return [] if want == have else [want - have]
 
 
 class StockOrders:
@@ -62,28 +85,34 @@ class StockOrders:
 
     def __init__(self, strategy: bt.Strategy, feeds: Sequence[bt.feed.DataBase]) -> None:
         self._strategy, self._feeds = strategy, feeds
+        self._trades: Trades | None = None
+        self._sent: list[_Sent] = []
         strategy.broker.set_coc(True)
 
-    def send(self, stocks: np.ndarray, targets: np.ndarray, prices: np.ndarray) -> None:
+    def send(self, trades: Trades) -> None:
         now = max(feed.datetime[0] for feed in self._feeds if len(feed))
-        feeds = [self._feeds[stock] for stock in stocks]
+        feeds = [self._feeds[stock] for stock in trades.stocks]
         held = np.array([self._strategy.broker.getposition(feed).size for feed in feeds], float)
-        self._orders, self._prices = [], prices
-        for slot in np.argsort((targets - held) * prices).tolist():  # sales first: they pay for the purchases
-            have, want = float(held[slot]), float(targets[slot])
-            # The broker's rounding leaves a sliver of an order unfilled if it crosses zero, so that takes two.
-            for size in filter(None, (-have, want) if have * want < 0 else (want - have,)):
-                order = (self._strategy.buy if size > 0 else self._strategy.sell)(feeds[slot], size=abs(size))
+        self._trades, self._sent = trades, []
+        sales_first = np.argsort((trades.targets - held) * trades.prices)  # they pay for the purchases
+        for place in sales_first.tolist():
+            for size in _order_sizes(float(held[place]), float(trades.targets[place])):
+                submit = self._strategy.buy if size > 0 else self._strategy.sell
+                order = submit(feeds[place], size=abs(size))
                 order.created.dt = now  # or an exit would be dated at the stock's last bar
-                self._orders.append((slot, order))
+                self._sent.append(_Sent(place, order))
 
-    def costs(self) -> np.ndarray:
-        costs = np.zeros(len(self._prices))
-        for slot, order in self._orders:
+    def collect(self) -> Filled | None:
+        trades, self._trades = self._trades, None
+        if trades is None:
+            return None
+        fees = np.zeros(len(trades.stocks))
+        for place, order in self._sent:
             if order.status != order.Completed:
                 raise InputError(
                     f"The broker did not fill the order for {order.data._name} on {self._strategy.datetime.date(0)} "
                     f"({order.getstatusname()}). Give it stock-like commissions, no volume filler and enough cash."
                 )
-            costs[slot] += order.executed.comm + order.executed.size * (order.executed.price - self._prices[slot])
-        return costs
+            slippage = order.executed.size * (order.executed.price - trades.prices[place])
+            fees[place] += order.executed.comm + slippage
+        return Filled(trades, fees)
