@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from switchnet.reports.stats.performance import summarise
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ModelResult:
@@ -59,7 +61,5 @@ class Run:
     @property
     def summary(self) -> pd.DataFrame:
         """A row for each model, with the figures of summary.json."""
-        from switchnet.reports.stats.performance import summarise
-
         rows = {name: summarise(model) for name, model in self.models.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")

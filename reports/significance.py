@@ -18,7 +18,10 @@ LEVEL = 0.05
 MIN_DAYS = 60
 """Daily returns are too far from normal for fewer to be judged."""
 MIN_PERIODS = 12
+"""The fewest observations in a test of a mean: a year, if they are months."""
 _RESAMPLES = 2000
+_FLAT = 1e-9
+"""A resample whose variance is less than this share of the returns' holds only equal days, and has no Sharpe."""
 
 
 class Estimate(NamedTuple):
@@ -31,7 +34,7 @@ class Estimate(NamedTuple):
 
 def newey_west(values: np.ndarray, regressors: np.ndarray) -> RegressionResults:
     """Least squares, with errors that allow for autocorrelation and changing variance."""
-    lags = int(4 * (len(values) / 100) ** (2 / 9))
+    lags = int(4 * (len(values) / 100) ** (2 / 9))  # Newey and West's own rule of thumb
     return OLS(values, regressors).fit(cov_type="HAC", cov_kwds={"maxlags": lags, "use_correction": True}, use_t=True)
 
 
@@ -73,6 +76,21 @@ def overlapping_mean_test(daily: pd.Series) -> Estimate:
     return mean_test(months)._replace(value=float(daily.mean()))
 
 
+def alpha(returns: pd.Series, factors: pd.DataFrame) -> pd.Series:
+    """Regress on the days that have every factor: yearly `alpha`, its `t`, `r_squared`, `days` and each loading.
+
+    With too few days, or factors that repeat each other, there is only `days`.
+    """
+    factors = factors.reindex(returns.index).dropna()
+    returns = returns.loc[factors.index]
+    design = np.column_stack([np.ones(len(factors)), factors])
+    if len(returns) < MIN_DAYS or not varies(returns) or np.linalg.matrix_rank(design) < design.shape[1]:
+        return pd.Series({"days": len(returns)})
+    fit = newey_west(returns.to_numpy(), design)
+    figures = {"alpha": fit.params[0] * YEAR, "t": fit.tvalues[0], "r_squared": fit.rsquared, "days": len(returns)}
+    return pd.Series(figures | dict(zip(factors, fit.params[1:], strict=True)))
+
+
 def bonferroni(p: float, comparisons: int) -> float:
     """A p-value that allows for having looked at `comparisons` tests, however they depend on each other."""
     return float(np.minimum(p * comparisons, 1))
@@ -90,10 +108,11 @@ def sharpe_interval(returns: pd.Series, seed: int = 0) -> tuple[float, float]:
     days = len(returns)
     if days < MIN_DAYS or not varies(returns):
         return math.nan, math.nan
+    # One product gives every resample's first two moments, about the mean of the whole series.
     centred = (returns - returns.mean()).to_numpy()
     shift, square = (_resample_weights(days, seed) @ np.column_stack([centred, centred**2])).T
     variance = (square - shift**2) * days / (days - 1)
-    defined = variance > 1e-9 * returns.var()  # A resample of flat days alone has no Sharpe.
+    defined = variance > _FLAT * returns.var()
     ratios = (returns.mean() + shift[defined]) / np.sqrt(variance[defined] / YEAR)
     low, high = np.quantile(ratios, [LEVEL / 2, 1 - LEVEL / 2])
     return float(low), float(high)

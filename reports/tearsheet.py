@@ -27,7 +27,8 @@ from matplotlib.ticker import FuncFormatter
 from switchnet.files import atomic
 from switchnet.reports.html.charts import NO_METADATA
 from switchnet.reports.html.layout import TEMPLATES, render
-from switchnet.reports.stats.performance import FIGURES, MISSING, return_figures, total_return, varies
+from switchnet.reports.stats.performance import FIGURES, return_figures, total_return, varies
+from switchnet.reports.words import MISSING
 
 # Importing QuantStats restyles matplotlib for the whole process. Keep its style for its own charts.
 with matplotlib.rc_context():

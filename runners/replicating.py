@@ -23,8 +23,8 @@ from switchnet.progress import Track, silent
 from switchnet.reports.paper.claims import claims_table
 from switchnet.reports.paper.exhibits import Exhibit, render_exhibits
 from switchnet.reports.paper.fits import cross_entropy_exhibit, windows_exhibit
-from switchnet.reports.paper.published import TEST_MONTHS
-from switchnet.reports.paper.returns import MODELS, Strategy, returns_exhibit, sectors_exhibit
+from switchnet.reports.paper.published import MODELS, TEST_MONTHS
+from switchnet.reports.paper.returns import Strategy, returns_exhibit, sectors_exhibit
 from switchnet.reports.paper.switch import switch_exhibit
 from switchnet.reports.paper.variance import VarianceStudy, variance_exhibit
 from switchnet.runners import paper_stocks, store

@@ -32,6 +32,7 @@ GIVE_UP_AFTER = 3
 """Downloads in a row that fail for all their retries."""
 
 _Errors = dict[str, DownloadError | None]
+"""How each download ended, by its name. None is a success."""
 
 
 def fetch(
@@ -76,7 +77,7 @@ def _day(flag: str, value: date | str | None) -> date | None:
         day = date.fromisoformat(value) if isinstance(value, str) else value
     except ValueError:
         raise SettingsError(f"{flag} is {value!r}. Use a date such as 2010-01-31.") from None
-    return day and date(day.year, day.month, day.day)
+    return None if day is None else date(day.year, day.month, day.day)  # a datetime loses its time
 
 
 def _period(store: Folder, start: date | None, end: date | None) -> tuple[date, date]:
@@ -101,7 +102,8 @@ class _Fetch:
         self.store, self.session, self.start, self.through = store, session, start, through
         self.manifest = store.manifest
         self.tables: dict[str, pd.DataFrame] = {}
-        self.patience = 1  # a Yahoo that has not answered once gets no second chance
+        # Downloads in a row that may yet fail. Until one succeeds there may be no network, so one failure is enough.
+        self.failures_left = 1
 
     def run(self, names: list[str] | None, progress: Track) -> FetchResult:
         tickers = self._tickers(names)
@@ -115,11 +117,13 @@ class _Fetch:
         advance = progress("Downloading stocks", len(due))
         for ticker in due:
             stocks[ticker] = self._attempt(partial(self._stock, ticker))
-            if self.patience:
+            if self.failures_left:
                 advance(1)
-        stopped = not self.patience
+        stopped = self.failures_left == 0
+        # The other sources get their turn even if Yahoo was given up on, unless nothing at all has answered.
+        offline = stopped and tables["index"] is not None
         for name, download in (("sectors", self._sectors), ("factors", self._factors)):
-            self.patience = int(tables["index"] is None or not stopped)  # with no index there may be no network
+            self.failures_left = 0 if offline else 1
             tables[name] = self._attempt(download)
         return self._publish(stocks, tables, stopped)
 
@@ -139,6 +143,7 @@ class _Fetch:
                     "Check the connection, or name the stocks with --tickers FILE."
                 ) from None
             self.manifest.listed_on = str(_now().date())
+        # Reversed, so that of two spellings of one symbol the earlier is written last and stays.
         spellings = {yahoo.symbol(name): name for name in reversed([*self.manifest.coverage, *names])}
         return sorted(spellings.values())
 
@@ -158,26 +163,28 @@ class _Fetch:
         return sorted(tickers, key=lambda ticker: (failed(ticker), covered(ticker)))
 
     def _attempt(self, download: Callable[[], None]) -> DownloadError | None:
-        if not self.patience:
+        if not self.failures_left:
             return DownloadError(Outcome.NOT_TRIED)
         try:
             download()
         except DownloadError as error:
-            self.patience = self.patience - 1 if error.outcome in PAUSES else GIVE_UP_AFTER
-            return error.with_traceback(None)  # its frames hold on to the reply
-        self.patience = GIVE_UP_AFTER
+            self.failures_left = self.failures_left - 1 if error.outcome in PAUSES else GIVE_UP_AFTER
+            return error.with_traceback(None)  # or its frames would keep the whole reply in memory
+        self.failures_left = GIVE_UP_AFTER
         return None
 
     def _series(self, name: str) -> None:
-        self.tables[name] = yahoo.history(self.session, SERIES[name], self.start, self.through)[0][["close"]]
+        history = yahoo.history(self.session, SERIES[name], self.start, self.through)
+        self.tables[name] = history.prices[["close"]]
 
     def _stock(self, ticker: str) -> None:
         currency = None
 
         def since(day: date) -> pd.DataFrame:
             nonlocal currency
-            prices, currency = yahoo.history(self.session, ticker, day, self.through)
-            return prices
+            history = yahoo.history(self.session, ticker, day, self.through)
+            currency = history.currency
+            return history.prices
 
         held = self.manifest.coverage.get(ticker)
         if held is None:
@@ -191,7 +198,8 @@ class _Fetch:
     def _sectors(self) -> None:
         tickers = pd.Index(list(self.manifest.coverage), name="ticker", dtype="str")
         table = self._listed.reindex(tickers.map(yahoo.symbol)).set_axis(tickers)[["sector", "industry"]]
-        if len(table := table[table["sector"].fillna("") != ""]):
+        table = table[table["sector"].fillna("") != ""]
+        if len(table):
             self.tables["sectors"] = table
 
     def _factors(self) -> None:

@@ -24,8 +24,10 @@ FACTOR_FILES = {
     "F-F_ST_Reversal_Factor_daily_CSV.zip": ["st_rev"],
 }
 TIMEOUT = 30
+"""Seconds."""
 
-# The list has no column for the kind of security. A name's first word is spared, for the sake of Preferred Bank.
+# The list has no column for the kind of security, so these words in a name mark one that is no common stock.
+# They do not count as its first word: Preferred Bank is a common stock.
 _NOT_COMMON = (
     r"(?i)%|\s(?:warrants?|rights?|units?|preferred|preference|notes?|debentures?|bonds?"
     r"|deposit[ao]ry|ADS|ADR|fund|ETF|ETN)\b"

@@ -30,11 +30,13 @@ class Outcome(StrEnum):
 
 PAUSES = {Outcome.THROTTLED: (2, 6, 18), Outcome.UNREACHABLE: (1, 2), Outcome.FAILED: (1, 2)}
 """Seconds to wait before each new attempt, for the failures that may pass."""
+_LONGEST_REASON = 160
+"""Characters. A reason may end up in NOTES.txt, where a note is one short line."""
 
 
 class DownloadError(Exception):
     def __init__(self, outcome: Outcome, reason: object = "") -> None:
-        detail = " ".join(str(reason).split())[:160]  # one short line, as it may end up in NOTES.txt
+        detail = " ".join(str(reason).split())[:_LONGEST_REASON]
         super().__init__(f"{outcome} ({detail})" if detail else str(outcome))
         self.outcome = outcome
 
@@ -48,7 +50,7 @@ def patiently(download: Callable[[], T]) -> T:
         except DownloadError as error:
             failure = error
         except Exception as error:  # an error page breaks yfinance's parsing in many ways, and none may end a fetch
-            offline = isinstance(error, OSError) and not isinstance(error, ValueError)  # bad JSON is both
+            offline = isinstance(error, OSError) and not isinstance(error, ValueError)  # bad JSON raises both at once
             failure = DownloadError(Outcome.UNREACHABLE if offline else Outcome.FAILED, error)
         pauses = PAUSES.get(failure.outcome, ())
         if attempt >= len(pauses):

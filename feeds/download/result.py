@@ -49,18 +49,22 @@ def gaps(missing: Sequence[tuple[str, DownloadError]], stopped: bool) -> list[st
     for name, error in missing:
         # Our own reasons are few. Those of a network library differ for every address, so one stands for all.
         causes[str(error) if error.outcome is Outcome.UNUSABLE else error.outcome].append((name, error))
-    advice = "Run the same fetch again to go on."
-    if stopped:
-        throttled = Outcome.THROTTLED in causes
-        advice = "It gave up, as Yahoo " + (
-            "kept limiting requests. Run it again in an hour to go on."
-            if throttled
-            else "kept failing or could not be reached. Check the connection, then run it again to go on."
+    if not stopped:
+        advice = "Run the same fetch again to go on."
+    elif Outcome.THROTTLED in causes:
+        advice = "It gave up, as Yahoo kept limiting requests. Run it again in an hour to go on."
+    else:
+        advice = (
+            "It gave up, as Yahoo kept failing or could not be reached. "
+            "Check the connection, then run it again to go on."
         )
-    return [
-        f"The fetch is incomplete. Older prices were kept, but a stock that ends early counts as delisted. {advice}",
-        *(f"Not up to date, {group[0][1]}: {some([name for name, _ in group], NAMED)}." for group in causes.values()),
+    notes = [
+        f"The fetch is incomplete. Older prices were kept, but a stock that ends early counts as delisted. {advice}"
     ]
+    for group in causes.values():
+        names, errors = zip(*group, strict=True)
+        notes.append(f"Not up to date, {errors[0]}: {some(names, NAMED)}.")
+    return notes
 
 
 def limits(manifest: Manifest) -> list[str]:
@@ -75,10 +79,12 @@ def limits(manifest: Manifest) -> list[str]:
     }
     notes = [f"{sentence}: {some(tickers, NAMED)}." for sentence, tickers in lists.items() if tickers]
     if held:
-        source = f"the stocks are those listed on {manifest.listed_on}"
+        cause = "Yahoo drops delisted stocks"
+        if manifest.listed_on:
+            cause = f"the stocks are those listed on {manifest.listed_on}"
         notes.append(
-            f"Survivors only: {source if manifest.listed_on else 'Yahoo drops delisted stocks'}, so firms that failed "
-            "or were bought before the first fetch are missing. This biases every result."
+            f"Survivors only: {cause}, so firms that failed or were bought before the first fetch are missing. "
+            "This biases every result."
         )
     if "sectors.csv" in manifest.digests:
         notes.append("Sectors are today's (Nasdaq's, as last fetched), applied to all earlier dates.")

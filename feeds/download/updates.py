@@ -21,6 +21,7 @@ OVERLAP = pd.Timedelta(days=60)
 ROUNDING = 2e-6
 """Yahoo's prices are single precision. A one-cent dividend on a $1,000 stock is five times this."""
 SAME_PRICE = 0.01
+"""Traded closes that typically differ by more than this share are not those of the same stock."""
 RELISTING = pd.Timedelta(days=30)
 """A gap after which a reply may be another company's. No backtest takes a return across a gap this long."""
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import logging
 import re
+from calendar import FRIDAY
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
@@ -26,6 +28,22 @@ _SHARE_CLASS = re.compile(r"[/_ ]|\.(?=[^FLTV]$)")  # .F, .L, .T and .V are Yaho
 _SYMBOL = re.compile(r"[A-Z0-9^][A-Z0-9.&=-]{0,23}")
 
 
+@dataclass(frozen=True, eq=False)
+class History:
+    prices: pd.DataFrame
+    """Traded `close`, `adj_close` and traded `volume`, by the exchange's own date."""
+    currency: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Reply:
+    bars: pd.DataFrame
+    """As yfinance gives them."""
+    splits: pd.Series
+    """New shares for each old one, by date."""
+    currency: str | None
+
+
 def symbol(ticker: str) -> str:
     """Yahoo's spelling of a ticker: BRK.B, BRK/B and brk_b are all BRK-B."""
     return _SHARE_CLASS.sub("-", clean_ticker(ticker))
@@ -40,11 +58,14 @@ def check_ticker(ticker: str) -> None:
 def last_finished_day(now: pd.Timestamp) -> date:
     """The last weekday whose bar is final. Yahoo sends an unfinished one as an ordinary row."""
     local = now.tz_convert("America/New_York")
-    return weekday_by(local.date() - timedelta(days=int(local.hour < SETTLED_HOUR)))
+    if local.hour < SETTLED_HOUR:
+        return weekday_by(local.date() - timedelta(days=1))
+    return weekday_by(local.date())
 
 
 def weekday_by(day: date) -> date:
-    return day - timedelta(days=max(0, day.weekday() - 4))
+    """The day itself or, at a weekend, the Friday before."""
+    return day - timedelta(days=max(0, day.weekday() - FRIDAY))
 
 
 @contextmanager
@@ -59,30 +80,43 @@ def _raising() -> Iterator[None]:
         yf.config.debug.hide_exceptions, log.disabled = before
 
 
-def history(session: Any, ticker: str, start: date, through: date) -> tuple[pd.DataFrame, str | None]:
-    """Traded `close`, `adj_close` and traded `volume` by the exchange's own date, and their currency."""
+def history(session: Any, ticker: str, start: date, through: date) -> History:
     with _raising():
-        reply, splits, currency = patiently(lambda: _ask(session, ticker, start))
-    later_splits = np.ones(len(reply))
-    for day, ratio in splits.items():
-        later_splits[reply.index < pd.Timestamp(day.date())] *= ratio
-    reply["close"], reply["volume"] = reply["Close"] * later_splits, (reply["Volume"] / later_splits).round()
-    reply = reply[(reply["Close"] > 0) & (reply.index >= pd.Timestamp(start))]
-    if reply.empty:
+        reply = patiently(lambda: _ask(session, ticker, start))
+    bars = reply.bars[(reply.bars["Close"] > 0) & (reply.bars.index >= pd.Timestamp(start))]
+    if bars.empty:
         raise DownloadError(Outcome.UNUSABLE, "it is empty")
-    reply = reply[reply.index <= pd.Timestamp(through)]
-    if reply.empty:
+    bars = bars[bars.index <= pd.Timestamp(through)]
+    if bars.empty:
         raise DownloadError(Outcome.OUTSIDE)
-    if not (reply["Adj Close"] > 0).all():
+    _check_adjusted(bars)
+    return History(_as_traded(bars, reply.splits), reply.currency)
+
+
+def _check_adjusted(bars: pd.DataFrame) -> None:
+    if not (bars["Adj Close"] > 0).all():
         raise DownloadError(Outcome.UNUSABLE, "adjusted closes are missing or not positive")
-    if reply["Dividends"].iloc[1:].any() and reply["Adj Close"].equals(reply["Close"]):
+    if bars["Dividends"].iloc[1:].any() and bars["Adj Close"].equals(bars["Close"]):
         # Where Yahoo sends no adjusted closes, yfinance hands back the plain ones under that name.
         raise DownloadError(Outcome.UNUSABLE, "its closes are not adjusted for its dividends")
-    prices = reply.rename(columns={"Adj Close": "adj_close"})[["close", "adj_close", "volume"]]
-    return prices.set_axis(prices.index.as_unit("ns").rename("date")), currency
 
 
-def _ask(session: Any, ticker: str, start: date) -> tuple[pd.DataFrame, pd.Series, str | None]:
+def _as_traded(bars: pd.DataFrame, splits: pd.Series) -> pd.DataFrame:
+    """Yahoo restates closes and volumes in today's shares. This takes that back."""
+    later_splits = np.ones(len(bars))
+    for day, ratio in splits.items():
+        later_splits[bars.index < pd.Timestamp(day.date())] *= ratio
+    prices = pd.DataFrame(
+        {
+            "close": bars["Close"] * later_splits,
+            "adj_close": bars["Adj Close"],
+            "volume": (bars["Volume"] / later_splits).round(),
+        }
+    )
+    return prices.set_axis(prices.index.as_unit("ns").rename("date"))
+
+
+def _ask(session: Any, ticker: str, start: date) -> _Reply:
     YfData.cache_get.cache_clear()  # error replies are memoised too, so a retry would send nothing
     stock = yf.Ticker(symbol(ticker), session=session)
     try:
@@ -98,7 +132,7 @@ def _ask(session: Any, ticker: str, start: date) -> tuple[pd.DataFrame, pd.Serie
         splits = reply["Stock Splits"][reply["Stock Splits"] > 0]
         # A split on a day with no bar is moved to the bar before. The true dates cost a request, so ask only in doubt.
         in_doubt = not (splits.index + pd.Timedelta(days=1)).isin(reply.index).all()
-        return reply, stock.splits if in_doubt else splits, currency
+        return _Reply(reply, stock.splits if in_doubt else splits, currency)
     except YFRateLimitError:
         raise DownloadError(Outcome.THROTTLED) from None
     except YFPricesMissingError as error:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib.style
 import numpy as np
@@ -26,9 +26,12 @@ GREY = "#c3cad3"
 NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
 """Without its date and web addresses, an SVG is the same on every run."""
 SOFT = "#5b6675"
-_HOME_COLOURS = dict(
-    zip(("switching", "resnet", "linear", "attention", "ann", "momentum", "reversal"), PALETTE, strict=False)
-)
+_BUILT_IN = ("switching", "resnet", "linear", "attention", "ann", "momentum", "reversal")
+_HOME_COLOURS = dict(zip(_BUILT_IN, PALETTE, strict=False))
+_WIDTH = 4.6
+"""Inches: a phone's width. The page stretches a chart where there is room."""
+_CHARACTERS_ON_AN_AXIS = 48
+_LONGEST_NAME = 50
 _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "switchnet",
@@ -70,13 +73,15 @@ def _axes(height: float = 2.6) -> Iterator[Axes]:
     """No pyplot and no layout engine: the caller's figures are untouched, and each chart is drawn once."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser sets the text, in its own fonts.
-        axes = Figure(figsize=(4.6, height)).add_axes((0.16, 0.46 / height, 0.825, 1 - 0.54 / height))
+        left, width = 0.16, 0.825  # shares of the figure
+        below, above = 0.46, 0.08  # inches, so that the labels fit at any height
+        axes = Figure(figsize=(_WIDTH, height)).add_axes((left, below / height, width, 1 - (below + above) / height))
         for axis, most in ((axes.xaxis, 6), (axes.yaxis, 8)):
             axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
         yield axes
 
 
-def _finish(axes: Axes, labels: Labels, colours: Mapping[str, str], grid: Any = "y") -> Chart:
+def _finish(axes: Axes, labels: Labels, colours: Mapping[str, str], grid: Literal["x", "y"] = "y") -> Chart:
     axes.grid(axis=grid)
     scale, unit = (100, "%") if labels.percent else (1, "")
     if grid == "y":
@@ -88,9 +93,21 @@ def _finish(axes: Axes, labels: Labels, colours: Mapping[str, str], grid: Any = 
     axes.yaxis.set_label_coords(-0.16, 0.5)
     axes.set_title("", y=1)
     drawing = io.StringIO()
-    axes.figure.savefig(drawing, format="svg", transparent=True, metadata=NO_METADATA)  # type: ignore[union-attr]
+    assert isinstance(axes.figure, Figure)
+    axes.figure.savefig(drawing, format="svg", transparent=True, metadata=NO_METADATA)
     svg = "<svg" + drawing.getvalue().partition("<svg")[2]
     return Chart(labels.title, Markup(svg), {name: c for name, c in colours.items() if c != GREY}, labels.note)
+
+
+def _label_dates(axes: Axes) -> None:
+    locator = AutoDateLocator(minticks=3, maxticks=7)
+    axes.xaxis.set_major_locator(locator)
+    # Each list is for ticks that are years, months, days, hours, minutes and seconds apart.
+    usual = ["%Y", "%b", "%d %b", "", "", ""]
+    first_of_the_larger_unit = ["", "%Y", "%d %b", "%d %b", "", ""]
+    axes.xaxis.set_major_formatter(
+        ConciseDateFormatter(locator, formats=usual, zero_formats=first_of_the_larger_unit, show_offset=False)
+    )
 
 
 def lines(
@@ -109,14 +126,11 @@ def lines(
             series, colour = values[name].dropna(), colours[name]
             marker = "o" if len(series) == 1 else ""
             axes.plot(series.index, series.to_numpy(), color=colour, marker=marker, lw=0.5 if colour == GREY else None)
-        for name, series in () if dots is None else dots.items():
-            axes.plot(series.index, series.to_numpy(), "o", color=colours[str(name)], markeredgecolor="white", ms=5)
+        if dots is not None:
+            for name in dots:
+                axes.plot(dots.index, dots[name].to_numpy(), "o", color=colours[name], markeredgecolor="white", ms=5)
         if isinstance(values.index, pd.DatetimeIndex):
-            locator = AutoDateLocator(minticks=3, maxticks=7)
-            axes.xaxis.set_major_locator(locator)
-            formats = ["%Y", "%b", "%d %b", "", "", ""]
-            starts = ["", "%Y", "%d %b", "%d %b", "", ""]
-            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, None, formats, None, starts, False))
+            _label_dates(axes)
         return _finish(axes, labels, {name: colours[name] for name in values})
 
 
@@ -134,7 +148,7 @@ def bars(labels: Labels, values: pd.DataFrame, colours: Mapping[str, str]) -> Ch
         room = 0.6 + max(3 - len(values), 0) / 2  # Or a lone bar would fill the chart.
         axes.set_xlim(-room, len(values) - 1 + room)
         axes.axhline(0, color=SOFT, linewidth=0.6)
-        every = 1 + sum(len(str(row)) + 2 for row in values.index) // 48
+        every = 1 + sum(len(str(row)) + 2 for row in values.index) // _CHARACTERS_ON_AN_AXIS
         axes.set_xticks(places[::every], [str(row) for row in values.index[::every]])
         return _finish(axes, labels, {name: colours[name] for name in values})
 
@@ -150,7 +164,8 @@ def spreads(
         for row, (name, centre) in enumerate(centres.items()):
             axes.plot(points[name], [row] * len(points[name]), "|-", color=colours[name], markersize=5)
             axes.plot(centre, row, "o", color=colours[name], markersize=5)
-            short = name if len(name) <= 50 else f"{name[:24]}…{name[-24:]}"
+            kept = _LONGEST_NAME // 2 - 1
+            short = name if len(name) <= _LONGEST_NAME else f"{name[:kept]}…{name[-kept:]}"
             axes.annotate(short, (0, row), (0, 4.5), xycoords=axes.get_yaxis_transform(), textcoords="offset points")
         axes.set(yticks=[], ylim=(len(centres) - 0.5, -0.8))
         return _finish(axes, labels, {}, grid="x")

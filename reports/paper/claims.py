@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import pandas as pd
 from scipy.stats import t as student
 
-from switchnet.reports.significance import Estimate
-from switchnet.reports.stats.performance import MISSING, Figure
+from switchnet.reports.significance import Estimate, overlapping_mean_test
+from switchnet.reports.stats.performance import Figure
+from switchnet.reports.words import MISSING
 
 HOLDS, FAILS, UNTOLD = "holds", "does not hold", "cannot be told"
 LEVEL = 0.10
-"""That of the paper's own tests."""
+"""The level of significance that the paper's own tests use."""
 RULE = (
     "Each claim is a figure that should be above zero. It holds if our whole 90% interval is above zero, does not hold "
     "if it is all below, and otherwise cannot be told. Where the interval also rules out the published size, the line "
@@ -24,6 +25,8 @@ RULE = (
 
 @dataclass(frozen=True)
 class Interval:
+    """An estimate and its 90% interval, by Student's t. What could not be estimated is NaN."""
+
     value: float = math.nan
     low: float = math.nan
     high: float = math.nan
@@ -38,6 +41,15 @@ class Interval:
         error = abs(estimate.value / estimate.t) if estimate.t else math.nan
         return cls.around(estimate.value, error, observations)
 
+    @classmethod
+    def of_overlapping_days(cls, daily: pd.Series) -> Interval:
+        """The mean of a daily figure that looks a month ahead. Each month counts as one observation."""
+        daily = daily.dropna()
+        if daily.empty:
+            return cls()
+        months = pd.DatetimeIndex(daily.index).to_period("M").nunique()
+        return cls.of(overlapping_mean_test(daily), months)
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -47,29 +59,38 @@ class Claim:
     ours: Interval
     published: float = math.nan
     about_size: bool = False
+    """Whether the paper claims the published size itself, and not only a figure above zero."""
 
     @property
-    def short(self) -> bool:
+    def short_of_published(self) -> bool:
         """Whether the published size is ruled out."""
         return bool(self.ours.high < self.published)
 
     @property
     def verdict(self) -> str:
-        if self.ours.high < 0 or (self.about_size and self.short):
+        if self.ours.high < 0 or (self.about_size and self.short_of_published):
             return FAILS
         return HOLDS if self.ours.low > 0 else UNTOLD
 
     @property
     def span(self) -> str:
-        return (
-            MISSING if math.isnan(self.ours.low) else f"{self.figure(self.ours.low)} to {self.figure(self.ours.high)}"
-        )
+        if math.isnan(self.ours.low):
+            return MISSING
+        return f"{self.figure(self.ours.low)} to {self.figure(self.ours.high)}"
 
 
 def claims_table(claims: Sequence[Claim]) -> pd.DataFrame:
     rows = [
-        (claim.text, claim.verdict, claim.figure.label, claim.published, *vars(claim.ours).values(), claim.short)
+        {
+            "claim": claim.text,
+            "verdict": claim.verdict,
+            "measure": claim.figure.label,
+            "published": claim.published,
+            "ours": claim.ours.value,
+            "low": claim.ours.low,
+            "high": claim.ours.high,
+            "short_of_published": claim.short_of_published,
+        }
         for claim in claims
     ]
-    columns = ["claim", "verdict", "measure", "published", "ours", "low", "high", "short_of_published"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows)

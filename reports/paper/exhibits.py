@@ -9,9 +9,22 @@ from typing import Any
 
 import pandas as pd
 
-from switchnet.reports.html.layout import Section, render
-from switchnet.reports.paper.claims import FAILS, HOLDS, RULE, UNTOLD, Claim, Interval
-from switchnet.reports.significance import overlapping_mean_test
+from switchnet.reports.html.charts import assign_colours
+from switchnet.reports.html.layout import Chart, Section, Table, render
+from switchnet.reports.paper.claims import FAILS, HOLDS, RULE, UNTOLD, Claim
+from switchnet.reports.paper.published import MODELS
+
+COLOURS = dict(zip(MODELS, assign_colours(MODELS), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A chart or table on the page and, if it has a CSV file, that file's name and unrounded numbers."""
+
+    block: Chart | Table
+    file: str = ""
+    numbers: pd.DataFrame | None = None
+    """Its index becomes the file's first column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,19 +39,22 @@ def skipped(title: str, reason: str, claims: Sequence[Claim] = ()) -> Exhibit:
     return Exhibit(Section(title, f"Skipped. {reason}"), claims=claims)
 
 
-def daily_gap(gaps: pd.Series) -> Interval:
-    """For a daily figure that looks a month ahead."""
-    gaps = gaps.dropna()
-    if gaps.empty:
-        return Interval()
-    return Interval.of(overlapping_mean_test(gaps), pd.DatetimeIndex(gaps.index).to_period("M").nunique())
+def exhibit_of(title: str, text: str, parts: Sequence[Part], claims: Sequence[Claim], prefix: str = "") -> Exhibit:
+    """`prefix` starts the name of each CSV file."""
+    tables = {prefix + part.file: part.numbers.reset_index() for part in parts if part.numbers is not None}
+    return Exhibit(Section(title, text, [part.block for part in parts]), tables, claims)
 
 
 def tally(verdicts: Sequence[str]) -> str:
+    """
+    >>> tally([HOLDS, FAILS, FAILS])
+    'Of 3 claims, 1 holds, 2 do not and 0 cannot be told.'
+    """
     count = Counter(verdicts)
+    hold = "holds" if count[HOLDS] == 1 else "hold"
+    do = "does" if count[FAILS] == 1 else "do"
     return (
-        f"Of {len(verdicts)} claims, {count[HOLDS]} hold{'s' * (count[HOLDS] == 1)}, "
-        f"{count[FAILS]} do{'es' * (count[FAILS] == 1)} not and {count[UNTOLD]} cannot be told."
+        f"Of {len(verdicts)} claims, {count[HOLDS]} {hold}, {count[FAILS]} {do} not and {count[UNTOLD]} cannot be told."
     )
 
 

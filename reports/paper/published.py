@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
+
 import pandas as pd
 
 from switchnet.models.variance.sample import LAST_MONTH, LEAST_SQUARES
 
+MODELS = ("switching", "resnet", "attention", "ann", "linear")
+"""The paper's four, and `resnet`: our control, for which nothing is published."""
 INSIDE, OUTSIDE = "in sample", "out of sample"
 MEAN = "Mean"
 TEST_MONTHS = ("2013-01", "2017-06")
@@ -59,5 +64,26 @@ R_SQUARED = pd.DataFrame.from_dict(
 )
 """Table IV."""
 
-MASK_CORRELATIONS = {("vix", "reversal"): 0.23, ("vix", "momentum"): -0.19, ("reversal", "momentum"): -0.59}
+
+@dataclass(frozen=True)
+class MaskCorrelation:
+    """The correlation of one of the mask's weights with VIX, or with another weight."""
+
+    label: str
+    driver: str
+    weight: str
+    published: float
+
+
+MASK_CORRELATIONS = (
+    MaskCorrelation("VIX and reversal", driver="vix", weight="reversal", published=0.23),
+    MaskCorrelation("VIX and momentum", driver="vix", weight="momentum", published=-0.19),
+    MaskCorrelation("reversal and momentum", driver="reversal", weight="momentum", published=-0.59),
+)
 """Section 4.4."""
+
+
+def published_gap(winner: str, loser: str, year: str = MEAN) -> float:
+    """The winner's return less the loser's, out of sample. NaN if the paper lacks the loser."""
+    returns = BY_YEAR["return", OUTSIDE].loc[year]
+    return float(returns[winner] - returns.get(loser, math.nan))

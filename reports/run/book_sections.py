@@ -11,28 +11,32 @@ from switchnet.reports.html import charts
 from switchnet.reports.html.charts import Labels
 from switchnet.reports.html.layout import Chart, Section, Table, formatted
 from switchnet.reports.run.variants import Variant, colours, columns, rows
-from switchnet.reports.run.verdict import counted
-from switchnet.reports.significance import MIN_DAYS
+from switchnet.reports.significance import MIN_DAYS, alpha
 from switchnet.reports.stats import attribution, costs, regimes
 from switchnet.reports.stats.performance import FIGURES, Figure, by_year, drawdown, sharpe
+from switchnet.reports.words import counted
 
 _rate, _ratio = FIGURES["annual_return"], FIGURES["sharpe"]
 _UNCOMPOUNDED = "Yearly rates are 252 times the daily mean, so they differ a little from the compounded annual return."
+_WHOLE_YEAR = 240
+"""A calendar year with fewer trading days is called a part year."""
+_YEARS_IN_HALF_A_PAGE = 6
+_USUAL_FEES = (0, 10, 20)
+"""Basis points a trade, shown beside the run's own."""
 
 
 def years(variants: Sequence[Variant]) -> Section:
     palette, yearly = colours(variants), {variant: by_year(variant.net) for variant in variants}
-    returns, sharpes, days = (
-        pd.DataFrame({variant.label: table[key] for variant, table in yearly.items()})
-        for key in ("return", "sharpe", "days")
-    )
-    parts = [f"{year} has {counted(int(count), 'day')}" for year, count in days.max(axis=1).items() if count < 240]
+    returns = columns(variants, lambda variant: yearly[variant]["return"])
+    sharpes = columns(variants, lambda variant: yearly[variant]["sharpe"])
+    days = columns(variants, lambda variant: yearly[variant]["days"]).max(axis="columns")
+    parts = [f"{year} has {counted(int(count), 'day')}" for year, count in days.items() if count < _WHOLE_YEAR]
     note = f"Part years are not annualised: {', '.join(parts)}." if parts else ""
     falls = columns(variants, lambda variant: drawdown(variant.net))
-    wide = len(returns) > 6
+    wide = len(returns) > _YEARS_IN_HALF_A_PAGE
     blocks: list[Chart | Table] = [
-        charts.bars(Labels("Return by year", "Year", "Return", True), returns, palette),
-        charts.lines(Labels("Drawdown", "Date", "Fall from the peak", True), falls, palette),
+        charts.bars(Labels("Return by year", "Year", "Return", percent=True), returns, palette),
+        charts.lines(Labels("Drawdown", "Date", "Fall from the peak", percent=True), falls, palette),
         Table("Return", returns.T.map(_rate).rename_axis("Model"), note, palette, wide=wide),
         Table("Sharpe", sharpes.T.map(_ratio).rename_axis("Model"), "", palette, wide=wide),
     ]
@@ -45,6 +49,9 @@ def legs(variants: Sequence[Variant]) -> Section:
     def daily(column: str) -> pd.DataFrame:
         return columns(variants, lambda variant: variant.model.returns[column])
 
+    def chart(title: str, unit: str, values: pd.DataFrame) -> Chart:
+        return charts.lines(Labels(title, "Date", unit, percent=True), values, palette)
+
     rates = {"long": "Long", "short": "Short", "gross": "Gross", "cost": "Costs", "borrow": "of which borrow"}
     rates |= {"net": "Net", "long_exposure": "Mean long exposure", "short_exposure": "Mean short exposure"}
     values = rows(variants, lambda variant: attribution.legs(variant.model.returns))
@@ -53,12 +60,12 @@ def legs(variants: Sequence[Variant]) -> Section:
     traded = daily("turnover").resample("ME").sum(min_count=1)
     blocks: list[Chart | Table] = [
         Table("A year's return, in parts", cells, _UNCOMPOUNDED, palette, wide=True),
-        charts.lines(Labels("Long leg", "Date", "Summed daily return", True), daily("long").cumsum(), palette),
-        charts.lines(Labels("Short leg", "Date", "Summed daily return", True), daily("short").cumsum(), palette),
-        charts.lines(Labels("Net exposure", "Date", "Long less short, over equity", True), exposure, palette),
+        chart("Long leg", "Summed daily return", daily("long").cumsum()),
+        chart("Short leg", "Summed daily return", daily("short").cumsum()),
+        chart("Net exposure", "Long less short, over equity", exposure),
     ]
     if len(traded) > 1:
-        blocks.append(charts.lines(Labels("Turnover by month", "Date", "Traded, over equity", True), traded, palette))
+        blocks.append(chart("Turnover by month", "Traded, over equity", traded))
     text = "Each leg carries the market's move, with opposite signs. Only their sum shows skill."
     return Section("Legs, turnover and exposure", text, blocks)
 
@@ -77,11 +84,12 @@ def cost_sensitivity(variants: Sequence[Variant]) -> Section:
         return columns(variants, at_each_fee)
 
     own = sorted(set(paid.values()))
-    table = sharpes(sorted({0, 10, 20, *own}))
+    table = sharpes(sorted({*_USUAL_FEES, *own}))
     cells = table.T.map(_ratio).rename(columns="{:g} bp".format).rename_axis("Model")
     even = [costs.break_even_bps(variant.model.returns, paid[variant]) for variant in variants]
     cells["Break-even"] = ["none" if np.isnan(fee) else f"{fee:.1f} bp" for fee in even]
-    curves = sharpes(np.linspace(0, max(30, 1.5 * own[-1]), 7).tolist())
+    dearest_shown = 1.5 * table.index.max()
+    curves = sharpes(np.linspace(0, dearest_shown, num=7).tolist())
     dots = columns(variants, lambda variant: table.loc[[paid[variant]], variant.label])
     labels = Labels("Sharpe against cost", "Cost of each trade (bp)", "Sharpe", note="A dot marks the cost paid.")
     note = "Break-even is the cost at which the Sharpe is zero. None means no profit even when trading is free."
@@ -98,7 +106,7 @@ def factors(variants: Sequence[Variant]) -> Section:
         return Section(title, f"A regression needs {MIN_DAYS} days.")
 
     def table(name: str, regressors: dict[Variant, pd.DataFrame], loadings: dict[str, str], note: str) -> Table:
-        values = rows(list(regressors), lambda variant: attribution.alpha(variant.net, regressors[variant]))
+        values = rows(list(regressors), lambda variant: alpha(variant.net, regressors[variant]))
         figures = {"alpha": Figure("Alpha a year", _rate.spec), "t": Figure("t", ".2f")}
         figures |= {key: Figure(label, ".2f") for key, label in loadings.items() if key in values}
         figures |= {"r_squared": Figure("R²", ".2f"), "days": Figure("Days", ",.0f")}
@@ -110,7 +118,8 @@ def factors(variants: Sequence[Variant]) -> Section:
     blocks = [table("After the market", markets, {"benchmark": "Beta"}, f"Benchmark: {benchmarks}.")]
     text = "The return after costs that known risks leave unexplained. A t between -2 and 2 could well be luck."
     known = {variant: attribution.factor_returns(variant.run.market) for variant in variants}
-    if known := {variant: returns for variant, returns in known.items() if not returns.empty}:
+    known = {variant: returns for variant, returns in known.items() if not returns.empty}
+    if known:
         note = "A factor's column is the loading on it. Days that the factor file lacks are left out."
         blocks.append(table("After factors", known, {"benchmark": "Benchmark"} | attribution.FACTORS, note))
     else:
@@ -138,7 +147,8 @@ def vix_regimes(variants: Sequence[Variant]) -> Section:
 
 
 def sectors(variants: Sequence[Variant]) -> Section:
-    values = columns(variants, lambda variant: attribution.by_sector(variant.model)).dropna(axis="columns", how="all")
+    values = columns(variants, lambda variant: attribution.by_sector(variant.model.sectors, len(variant.net)))
+    values = values.dropna(axis="columns", how="all")
     if values.empty:
         return Section("Sectors", "There are no returns by sector. They need --sectors, and a run's full period.")
     values = values.fillna(0).sort_values(values.columns[0], ascending=False)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from switchnet.errors import InputError
 from switchnet.reports.results import ModelResult, Run
-from switchnet.reports.run.verdict import counted, listed
+from switchnet.reports.words import counted, listed, span
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -24,10 +24,6 @@ def distinct(names: Sequence[str]) -> list[str]:
     if len(counts) == len(names):
         return list(names)
     return distinct([f"{name} #{place}" if counts[name] > 1 else name for place, name in enumerate(names, 1)])
-
-
-def span(days: pd.Index) -> str:
-    return f"{days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}"
 
 
 def common_days(runs: Sequence[Run]) -> pd.Index:
@@ -97,7 +93,9 @@ def pooled_warnings(runs: Sequence[Run]) -> list[str]:
 def setting_text(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(str, value)) or "none"
-    return "not set" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return "not set" if value is None else str(value)
 
 
 def terms(runs: Sequence[Run]) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from switchnet.reports.significance import LEVEL, MIN_DAYS, Estimate
 
 BASELINE = "momentum"
 _MOST_PAIRS = 15
+"""Six models make this many. With more, only the leader is tested against the rest."""
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,20 @@ from switchnet.reports.html.layout import Chart, Section, Table, formatted
 from switchnet.reports.run.variants import Variant, colours, columns, rows
 from switchnet.reports.significance import overlapping_mean_test
 from switchnet.reports.stats import regimes
-from switchnet.reports.stats.performance import FIGURES, MONTH, Figure
+from switchnet.reports.stats.performance import FIGURES, YEAR, Figure
 
 _DECILES = {f"decile_{number}": number for number in range(1, 11)}
+_HALF_YEAR = pd.Timedelta(days=182)
+_HALF_OPAQUE = "80"
+"""The last two digits of a colour written #rrggbbaa."""
+
+
+def _trailing_rank_ic(variants: Sequence[Variant]) -> pd.DataFrame:
+    daily = columns(variants, lambda variant: variant.model.signal["rank_ic"])
+    trailing = daily.rolling(_HALF_YEAR).mean().where(daily.notna())
+    if len(trailing) <= YEAR:
+        return trailing
+    return trailing.iloc[YEAR // 2 :]  # the first means rest on fewer days, and would set the chart's scale
 
 
 def signal(variants: Sequence[Variant]) -> Section:
@@ -27,8 +38,12 @@ def signal(variants: Sequence[Variant]) -> Section:
 
     def row(variant: Variant) -> dict[str, float]:
         daily, steps = variant.model.signal["rank_ic"].dropna(), deciles[variant.label]
-        extra = {"t": overlapping_mean_test(daily).t, "positive": (daily > 0).mean(), "spread": steps[10] - steps[1]}
-        return variant.figures | extra | {"scored": len(daily)}
+        return variant.figures | {
+            "t": overlapping_mean_test(daily).t,
+            "positive": (daily > 0).mean(),
+            "spread": steps[10] - steps[1],
+            "scored": len(daily),
+        }
 
     figures = {
         "rank_ic": FIGURES["rank_ic"],
@@ -38,16 +53,12 @@ def signal(variants: Sequence[Variant]) -> Section:
         "cross_entropy": FIGURES["cross_entropy"],
         "scored": Figure("Days scored", ",.0f"),
     }
-    daily = columns(variants, lambda variant: variant.model.signal["rank_ic"])
-    smoothed = daily.rolling(pd.Timedelta(days=182)).mean().where(daily.notna())
-    # The first means rest on fewer days, and would set the chart's scale.
-    smoothed = smoothed.iloc[6 * MONTH :] if len(smoothed) > 12 * MONTH else smoothed
+    over_time = Labels("Rank IC over time", "Date", "Mean of the last six months")
+    by_decile = Labels("Return by decile", "Decile (10 scores highest)", "20-day excess return", percent=True)
     note = "The t statistic is on monthly means, and needs 12. A coin's cross-entropy is 0.6931."
     blocks: list[Chart | Table] = [
-        charts.lines(Labels("Rank IC over time", "Date", "Mean of the last six months"), smoothed, palette),
-        charts.bars(
-            Labels("Return by decile", "Decile (10 scores highest)", "20-day excess return", True), deciles, palette
-        ),
+        charts.lines(over_time, _trailing_rank_ic(variants), palette),
+        charts.bars(by_decile, deciles, palette),
         Table("Over the whole period", formatted(rows(variants, row), figures), note, palette, wide=True),
     ]
     text = (
@@ -73,13 +84,11 @@ def switch(variants: Sequence[Variant]) -> Section | None:
     ranks.columns = ["Highest unit", "Upper quartile", "Lower quartile", "Lowest unit"]
     note = "Each year has a fresh network with its own units. VIX is one of its inputs, so some link is expected."
     by_year = Labels("Each unit's weight against VIX", "Year", "Rank correlation", note=note)
-    shades = dict(zip(ranks, (variant.colour, f"{variant.colour}80", f"{SOFT}80", SOFT), strict=True))
+    pale_grey = SOFT + _HALF_OPAQUE
+    shades = dict(zip(ranks, (variant.colour, variant.colour + _HALF_OPAQUE, pale_grey, SOFT), strict=True))
+    standardised = (paths - paths.mean()) / paths.std()
     blocks = [
-        charts.lines(
-            over_time,
-            (paths - paths.mean()) / paths.std(),
-            {"VIX": shades["Lower quartile"], "Weight moved": variant.colour},
-        ),
+        charts.lines(over_time, standardised, {"VIX": pale_grey, "Weight moved": variant.colour}),
         charts.bars(by_year, ranks, shades),
     ]
     text = (
@@ -113,7 +122,8 @@ def training(variants: Sequence[Variant]) -> Section | None:
     blocks = []
     for key, title in (("loss", "Training loss"), ("validation_loss", "Validation loss")):
         curves = pd.DataFrame({variant.label: log.groupby("step")[key].mean() for variant, log in logs.items()})
-        if not (curves := curves.dropna(axis="columns", how="all")).empty:
+        curves = curves.dropna(axis="columns", how="all")
+        if not curves.empty:
             blocks.append(charts.lines(Labels(title, "Step", "Loss"), curves, colours(variants), level=None))
     text = "The mean over years and seeds. A model can rank well while its loss stays close to a coin's 0.693."
     return Section("Training", text, blocks)

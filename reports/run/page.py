@@ -17,7 +17,8 @@ from switchnet.reports.results import Run
 from switchnet.reports.run import book_sections, comparison, model_sections, overview
 from switchnet.reports.run.evidence import Evidence, weigh
 from switchnet.reports.run.variants import Variant, ranked
-from switchnet.reports.run.verdict import counted, verdict
+from switchnet.reports.run.verdict import verdict
+from switchnet.reports.words import counted, span
 
 _DETAILS = (
     book_sections.years,
@@ -40,7 +41,7 @@ def _link(folder: Path, model: str) -> str:
 
 def _subtitle(days: pd.Index, shared: pd.Series) -> str:
     trading = ", ".join(words.format(shared[key]) for key, words in _TRADING.items() if key in shared)
-    period = f"Out of sample, {comparison.span(days)} ({counted(len(days), 'trading day')})."
+    period = f"Out of sample, {span(days)} ({counted(len(days), 'trading day')})."
     return f"{period} Terms: {trading}." if trading else period
 
 
@@ -80,6 +81,7 @@ def _differences(terms: pd.DataFrame) -> Section:
     title = "How the runs differ"
     if terms.empty:
         return Section(title, "They have the same settings and data.")
+    # The longer side runs down the page.
     cells = terms if len(terms) > len(terms.columns) else terms.T.rename_axis("Setting")
     text = "Everything else is the same. Different hashes mean different data."
     return Section(title, text, [Table("Settings and data", cells, wide=True, prose=True)])
@@ -89,6 +91,21 @@ def write_report(run: Run, path: Path) -> None:
     """Write the run's page. It links to NAME/tearsheet.html beside it."""
     variants = ranked([Variant(name, run, model, _link(Path(), name)) for name, model in run.models.items()])
     _write(path, run.name, [run], weigh(variants, len(variants)), run.warnings)
+
+
+def _variants_of(runs: Sequence[Run], page: Path) -> list[Variant]:
+    """Each model of each run, labelled with both. Beside real data, a label also says if the data is simulated."""
+    some_real = not all(run.simulated for run in runs)
+    variants = []
+    for run in runs:
+        source = f"{run.name}, simulated" if run.simulated and some_real else run.name
+        for name, model in run.models.items():
+            link = None
+            if run.folder:
+                link = _link(Path(os.path.relpath(run.folder.resolve(), page.parent.resolve())), name)
+            variants.append(Variant(f"{name} ({source})", run, model, link))
+    labels = comparison.distinct([variant.label for variant in variants])
+    return [replace(variant, label=label) for variant, label in zip(variants, labels, strict=True)]
 
 
 def write_comparison(runs: Sequence[Run], path: Path, trials: int | None = None) -> pd.DataFrame:
@@ -101,13 +118,7 @@ def write_comparison(runs: Sequence[Run], path: Path, trials: int | None = None)
     whole = [replace(run, name=name) for run, name in zip(runs, names, strict=True)]
     days = comparison.common_days(whole)
     runs = [comparison.cut(run, days) for run in whole]
-    mixed = len({run.simulated for run in runs}) > 1
-    entries = [(run, name) for run in runs for name in run.models]
-    labels = [f"{name} ({run.name}{', simulated' * (mixed and run.simulated)})" for run, name in entries]
-    variants = []
-    for label, (run, name) in zip(comparison.distinct(labels), entries, strict=True):
-        folder = run.folder and Path(os.path.relpath(run.folder.resolve(), path.parent.resolve()))
-        variants.append(Variant(label, run, run.models[name], _link(folder, name) if folder else None))
+    variants = _variants_of(runs, path)
     evidence = weigh(ranked(variants), max(len(variants), trials or 0))
     limits = comparison.cut_notes(whole, days) + comparison.pooled_warnings(runs)
     _write(path, f"Comparison of {counted(len(runs), 'run')}", runs, evidence, limits)

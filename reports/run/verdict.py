@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from switchnet.reports.run.evidence import BASELINE, Evidence, Finding
 from switchnet.reports.significance import MIN_DAYS, luckiest_sharpe
-from switchnet.reports.stats.performance import FIGURES, MISSING
+from switchnet.reports.stats.performance import FIGURES
+from switchnet.reports.words import counted, listed, p_value
 
 _sharpe = FIGURES["sharpe"]
 
@@ -18,52 +19,48 @@ class Verdict:
     points: list[str]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def listed(names: Sequence[str], most: int = 3) -> str:
-    """
-    >>> listed(["a", "b"]), listed(["a", "b", "c", "d"])
-    ('a and b', 'a and 3 others')
-    """
-    if len(names) > most:
-        return f"{names[0]} and {counted(len(names) - 1, 'other')}"
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def p_value(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{p:.3f}" if p <= 1 else MISSING
-
-
 def _who(findings: Sequence[Finding], verb: str) -> str:
-    return f"{listed([finding.variant.label for finding in findings])} {verb}{'s' * (len(findings) == 1)}"
+    """Such as "a earns" or "a and b earn"."""
+    names = listed([finding.variant.label for finding in findings])
+    return f"{names} {verb}s" if len(findings) == 1 else f"{names} {verb}"
 
 
 def _allowing(finding: Finding) -> str:
-    allowance = f", or {p_value(finding.p)} allowing for {finding.comparisons:,} comparisons"
-    return f"p = {p_value(finding.estimate.p)}{allowance * (finding.comparisons > 1)}".replace("= <", "< ")
+    alone = p_value(finding.estimate.p)
+    text = f"p < {alone[1:]}" if alone.startswith("<") else f"p = {alone}"
+    if finding.comparisons > 1:
+        text += f", or {p_value(finding.p)} allowing for {finding.comparisons:,} comparisons"
+    return text
 
 
 def _headline(evidence: Evidence) -> str:
     earners = [finding for finding in evidence.against_zero if finding.ahead]
     winners = [finding for finding in evidence.against_baseline if finding.ahead]
-    profit = f"{_who(earners, 'earn') if earners else 'No model earns'} more than luck would explain"
+    who_earns = _who(earners, "earn") if earners else "No model earns"
+    profit = f"{who_earns} more than luck would explain"
     if not evidence.against_baseline:
         return f"{profit}."
-    contest = f"{_who(winners, 'beat') if winners else 'nothing reliably beats'} {BASELINE}"
-    agree = any(finding.variant.model.name != BASELINE for finding in earners) == bool(winners)
-    return f"{profit}, {'and' if agree else 'but'} {contest}."
+    who_beats = _who(winners, "beat") if winners else "nothing reliably beats"
+    a_contender_earns = any(finding.variant.model.name != BASELINE for finding in earners)
+    conjunction = "and" if a_contender_earns == bool(winners) else "but"
+    return f"{profit}, {conjunction} {who_beats} {BASELINE}."
 
 
 def _duel(finding: Finding) -> str:
     assert finding.rival is not None
-    gap, (first, second) = finding.estimate.value, (finding.variant.label, finding.rival.label)
+    first, second, gap = finding.variant.label, finding.rival.label, finding.estimate.value
     if finding.variant.net.equals(finding.rival.net):
         return f"{first} and {second} have identical returns."
     reading = "more than luck would explain" if finding.ahead or finding.behind else "which could be luck"
     side = "leads" if gap >= 0 else "trails"
     return f"{first} {side} {second} by {_sharpe(abs(gap))} in Sharpe, {reading} ({_allowing(finding)})."
+
+
+def _tests_the_switch(finding: Finding) -> bool:
+    """The paper's claim is that the switch helps, and resnet is the same network without it."""
+    if finding.rival is None or finding.rival.run is not finding.variant.run:
+        return False
+    return {finding.variant.model.name, finding.rival.model.name} == {"switching", "resnet"}
 
 
 def _points(evidence: Evidence) -> list[str]:
@@ -75,17 +72,11 @@ def _points(evidence: Evidence) -> list[str]:
         f"{best.variant.label} {has} {_sharpe(row['sharpe'])} (95% interval {_sharpe(row['sharpe_low'])} to "
         f"{_sharpe(row['sharpe_high'])}). Its return {differs} ({_allowing(best)})."
     ]
-    winners = [finding for finding in evidence.against_baseline if finding.ahead]
-    points += [_duel(finding) for finding in (winners or evidence.against_baseline)[:1]]
-    # The paper's claim is that the switch helps, and resnet is the same network without it.
-    control = [
-        finding
-        for finding in evidence.between
-        if finding.rival
-        and finding.rival.run is finding.variant.run
-        and {finding.variant.model.name, finding.rival.model.name} == {"switching", "resnet"}
-    ]
-    points += [_duel(finding) for finding in (control or evidence.between)[:1]]
+    if evidence.against_baseline:
+        winners = (finding for finding in evidence.against_baseline if finding.ahead)
+        points.append(_duel(next(winners, evidence.against_baseline[0])))
+    if evidence.between:
+        points.append(_duel(next(filter(_tests_the_switch, evidence.between), evidence.between[0])))
     if evidence.trials > 1:
         luck = _sharpe(luckiest_sharpe(len(best.variant.net), evidence.trials))
         points.append(f"With no skill at all, the best of {evidence.trials:,} tries would show a Sharpe near {luck}.")

@@ -8,15 +8,29 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
-from switchnet.reports.results import ModelResult
+from switchnet.reports.words import MISSING
 from switchnet.strategies.risk import YEAR
 
-MONTH = 21
-MISSING = "n/a"
+_ROUNDING = 1e-14
+"""Returns that differ by less than this are the same return."""
+_FEWEST_DAYS_IN_A_YEAR = 15
+"""The Sharpe of a shorter stub could be anything, and would count as a whole year in the mean of the years."""
+
+
+class Backtest(Protocol):
+    """What a summary is made from. `results.ModelResult` describes each part."""
+
+    @property
+    def returns(self) -> pd.DataFrame: ...
+    @property
+    def signal(self) -> pd.DataFrame: ...
+    @property
+    def ruined(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -53,7 +67,7 @@ HEADLINE = ("annual_return", "volatility", "sharpe", "sharpe_yearly_mean", "max_
 
 def varies(returns: pd.Series) -> bool:
     """False for constant returns, whose computed deviation is rounding error and not zero."""
-    return len(returns) > 1 and bool(np.ptp(returns.to_numpy()) > 1e-14)
+    return len(returns) > 1 and bool(np.ptp(returns.to_numpy()) > _ROUNDING)
 
 
 def growth(returns: pd.Series) -> pd.Series:
@@ -99,18 +113,18 @@ def return_figures(returns: pd.Series) -> dict[str, float]:
 
 
 def by_year(returns: pd.Series) -> pd.DataFrame:
-    """A row per calendar year: `return` (not annualised), `sharpe` and `days`.
-
-    A stub of under 15 days has no Sharpe: it could be anything, and would count as a whole year in their mean.
-    """
-    rows = {
-        year: (total_return(days), sharpe(days) if len(days) >= 15 else math.nan, len(days))
-        for year, days in returns.groupby(pd.DatetimeIndex(returns.index).year)
-    }
+    """A row per calendar year: `return` (not annualised), `sharpe` (NaN for a stub) and `days`."""
+    rows = {}
+    for calendar_year, days in returns.groupby(pd.DatetimeIndex(returns.index).year):
+        rows[calendar_year] = {
+            "return": total_return(days),
+            "sharpe": sharpe(days) if len(days) >= _FEWEST_DAYS_IN_A_YEAR else math.nan,
+            "days": len(days),
+        }
     return pd.DataFrame.from_dict(rows, orient="index", columns=["return", "sharpe", "days"]).rename_axis("year")
 
 
-def summarise(model: ModelResult) -> dict[str, float | int | bool | None]:
+def summarise(model: Backtest) -> dict[str, float | int | bool | None]:
     """Every key of FIGURES, then days, months and ruined, ready for JSON.
 
     Turnover is the value bought plus the value sold in a year, as a multiple of equity.

@@ -5,9 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from switchnet.reports.stats.performance import MONTH, YEAR, sharpe
+from switchnet.reports.stats.performance import YEAR, sharpe
 
 REGIMES = ("Low", "Middle", "High")
+_FEWEST_DAYS = 21
+"""About a calendar month: the least on which a year's correlations are shown."""
 
 
 def vix_bounds(vix: pd.Series) -> np.ndarray:
@@ -22,9 +24,11 @@ def by_regime(returns: pd.Series, vix: pd.Series) -> pd.DataFrame:
     """
     before = vix.shift().reindex(returns.index).dropna()
     regime = np.searchsorted(vix_bounds(vix), before)
-    parts = {name: returns.loc[before.index[regime == number]] for number, name in enumerate(REGIMES)}
-    rows = {name: (part.mean() * YEAR, sharpe(part), len(part)) for name, part in parts.items()}
-    return pd.DataFrame.from_dict(rows, orient="index", columns=["return", "sharpe", "days"])
+    rows = {}
+    for number, name in enumerate(REGIMES):
+        days = returns.loc[before.index[regime == number]]
+        rows[name] = {"return": days.mean() * YEAR, "sharpe": sharpe(days), "days": len(days)}
+    return pd.DataFrame.from_dict(rows, orient="index")
 
 
 def mask_shift(mask: pd.DataFrame) -> pd.Series:
@@ -41,6 +45,6 @@ def mask_correlations(mask: pd.DataFrame, vix: pd.Series) -> pd.DataFrame:
     years = {
         year: days.assign(vix=vix).corr(method="spearman")["vix"].drop("vix")
         for year, days in mask.groupby(pd.DatetimeIndex(mask.index).year)
-        if len(days) >= MONTH
+        if len(days) >= _FEWEST_DAYS
     }
     return pd.DataFrame(years).T.dropna(how="all")

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from switchnet.reports.significance import alpha
 from switchnet.reports.stats import attribution, costs, regimes
 
 
@@ -13,7 +14,7 @@ def test_planted_alpha_and_loadings_are_found_on_the_days_that_have_factors(make
     market = make.run({"m": make.noise(0)}, full=True).market.assign(rmw=np.nan, rf=1e-4)
     net = 2e-4 + 0.3 * market["mkt_rf"] - 0.5 * market["mom"] + make.noise(0) / 1e4
     market.iloc[-100:, market.columns.get_loc("smb")] = np.nan
-    fit = attribution.alpha(net, attribution.factor_returns(market))
+    fit = alpha(net, attribution.factor_returns(market))
     assert list(fit[["alpha", "mkt_rf", "mom", "hml", "days"]]) == pytest.approx([0.0504, 0.3, -0.5, 0, 404], abs=1e-4)
     assert "rmw" not in fit and "rf" not in fit and "benchmark" not in fit
 
@@ -26,7 +27,7 @@ def test_factors_without_a_market_use_the_benchmark(make):
 
 def test_a_flat_factor_gives_no_alpha(make):
     net = make.noise(1)
-    assert attribution.alpha(net, pd.DataFrame({"smb": 0.001}, net.index)).to_dict() == {"days": 504}
+    assert alpha(net, pd.DataFrame({"smb": 0.001}, net.index)).to_dict() == {"days": 504}
 
 
 def test_a_day_goes_to_the_regime_of_the_close_before_it(make):

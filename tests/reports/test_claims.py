@@ -28,7 +28,7 @@ from switchnet.reports.stats.performance import Figure
 )
 def test_the_rule_can_give_each_verdict(low, high, published, about_size, verdict):
     claim = Claim("", Figure("", ".1f"), Interval((low + high) / 2, low, high), published, about_size)
-    assert (claim.verdict, claim.short) == (verdict, published == 2 and high < 2)
+    assert (claim.verdict, claim.short_of_published) == (verdict, published == 2 and high < 2)
 
 
 def test_an_interval_is_students_and_excludes_zero_when_the_test_rejects():

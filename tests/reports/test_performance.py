@@ -14,6 +14,11 @@ from switchnet.reports.stats.performance import FIGURES, by_year, sharpe, summar
 daily_returns = st.lists(st.integers(-3000, 3000).map(lambda bp: bp / 1e4), min_size=1, max_size=300)
 
 
+def close_to(value):
+    """Wide of any processor's rounding, for figures from zero to an annual return of 1e28."""
+    return pytest.approx(value, rel=1e-7, abs=1e-7)
+
+
 @given(daily_returns)
 def test_figures_match_a_plain_loop_over_the_days(make, values):
     value, peak, worst = 1.0, 1.0, 0.0
@@ -22,14 +27,12 @@ def test_figures_match_a_plain_loop_over_the_days(make, values):
         peak = max(peak, value)
         worst = min(worst, value / peak - 1)
     summary = summarise(make.model("m", make.series(values)))
-    assert summary["total_return"] == pytest.approx(value - 1)
-    assert summary["annual_return"] == pytest.approx(value ** (252 / len(values)) - 1, rel=1e-9, abs=1e-9)
-    assert summary["max_drawdown"] == pytest.approx(worst)
+    assert summary["total_return"] == close_to(value - 1)
+    assert summary["annual_return"] == close_to(value ** (252 / len(values)) - 1)
+    assert summary["max_drawdown"] == close_to(worst)
     if len(set(values)) > 1:
-        assert summary["volatility"] == pytest.approx(statistics.stdev(values) * 252**0.5)
-        assert summary["sharpe"] == pytest.approx(
-            statistics.mean(values) / statistics.stdev(values) * 252**0.5, abs=1e-9
-        )
+        assert summary["volatility"] == close_to(statistics.stdev(values) * 252**0.5)
+        assert summary["sharpe"] == close_to(statistics.mean(values) / statistics.stdev(values) * 252**0.5)
     else:
         assert summary["sharpe"] is None
     assert json.loads(json.dumps(summary, allow_nan=False)) == summary
