@@ -2,13 +2,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 ARGS ?=
 
-.PHONY: run test lint
+LOWEST := build/lowest
+
+.PHONY: run test test-lowest lint
 
 run: .venv/.run
 	$(BIN)/python runners/run_backtest.py $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+
+# The tests on the lowest versions that setup.cfg allows. They have wheels for Python 3.11, and take about 6 GB on Linux.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install -q uv
+	$(LOWEST)/bin/uv pip install -q --python $(LOWEST) --compile-bytecode --resolution lowest-direct -e ".[cluster]"
+	$(LOWEST)/bin/uv pip install -q --python $(LOWEST) build hypothesis lxml openpyxl playwright pytest "setuptools>=77"
+	$(LOWEST)/bin/python -m pytest $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
