@@ -20,7 +20,7 @@ import pandas as pd
 from common import parser, timed
 
 import switchnet
-from switchnet.models.recipes import FORMULAS, NETWORKS
+from switchnet.models.registry import BUILT_IN
 
 OWN_MODEL = f"{Path(__file__).resolve().parents[1] / 'examples/own_model.py'}:GatedLinear"
 
@@ -77,7 +77,7 @@ def measure(folder: Path, stocks: int, only: list[str] | None) -> None:
             # A child's peak starts at this process's size, which the Python twins soon inflate.
             memory = f", {peak:.2f} GB" if name == "run, cold" else ""
             print(f"{stocks} stocks, {name}: {seconds:.1f} s{memory}{python}", flush=True)
-    for model in (*NETWORKS, *FORMULAS, OWN_MODEL) if not only or "models" in only else ():
+    for model in (*BUILT_IN, OWN_MODEL) if not only or "models" in only else ():
         seconds, _ = timed(lambda: switchnet.run(model=model, seed=9, **settings))  # noqa: B023
         print(f"{stocks} stocks, run(model={model.rpartition(':')[2]}), cold: {seconds:.1f} s", flush=True)
 

@@ -13,11 +13,12 @@ from common import parser, show, timed
 
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.simulated import simulate
-from switchnet.models.inputs.dataset import build_dataset, universes
-from switchnet.models.neural.batches import Member
-from switchnet.models.neural.fitting import train_members
+from switchnet.models.fits import Member
+from switchnet.models.inputs.features import InputSpec
+from switchnet.models.neural.fitting import Trainer
 from switchnet.models.neural.networks import ARCHITECTURES
 from switchnet.models.recipes import Recipe
+from switchnet.models.walkforward import WalkForward
 
 PLAIN = {"switching": plain.Switching, "linear": plain.Logistic}
 
@@ -25,14 +26,16 @@ PLAIN = {"switching": plain.Switching, "linear": plain.Logistic}
 def step_times(name: str, device: torch.device, members: int, steps: int) -> tuple[float, float]:
     """Seconds per member-step, ours and plain, once both are seen to learn the same."""
     bars, days = simulate(2000, last="2014-12-31", steady=0.1).bars, range(300, 1000)
-    data = build_dataset(bars, universes(bars, Universe(), days), literal=False)
+    data = WalkForward(bars, Universe(), days).dataset(InputSpec())
     stack = [Member(seed, 2015, data.usable(days), data.usable(days)) for seed in range(members)]
     mean, deviation = stack[0].scaler(data)
     day = np.arange(len(data.market)).repeat(np.diff(data.starts))
-    tensors = [torch.tensor(a, device=device) for a in (data.stock, (data.market - mean) / deviation, day, data.target)]
+    arrays = data.stock, (data.market - mean) / deviation, day, data.targets[0]
+    tensors = [torch.tensor(array, device=device) for array in arrays]
     plain.train(PLAIN[name]().to(device), *tensors, 20)
     theirs, their_loss = timed(lambda: plain.train(PLAIN[name]().to(device), *tensors, steps), 2)
-    ours, trained = timed(lambda: train_members(ARCHITECTURES[name], data, stack, Recipe(steps=steps), device), 2)
+    trainer = Trainer(ARCHITECTURES[name], InputSpec(), Recipe(steps=steps), device)
+    ours, trained = timed(lambda: trainer.train(data, stack), 2)
     our_loss = np.mean([member.curve[-1, 1] for member in trained])
     assert abs(our_loss - their_loss) < 0.01 and our_loss < 0.685, (our_loss, their_loss)
     return ours / members / steps, theirs / steps

@@ -19,19 +19,21 @@ import training
 from commands import command
 from common import parser, show, timed
 
-from switchnet.feeds.market import Market
-from switchnet.models.inputs.dataset import build_dataset, universes
-from switchnet.runners.experiment import Experiment
-from switchnet.runners.inputs import open_market, prepare
+from switchnet.models.inputs.features import InputSpec
+from switchnet.models.walkforward import WalkForward
+from switchnet.runners.job import Job, open_market, prepare
+from switchnet.runners.pipeline import folds_for
 from switchnet.runners.settings import resolve_settings
 
 
-def time_inputs(trial: Experiment, market: Market) -> float:
-    days = range(trial.folds[0].train.start, len(market.dates) - 20)
-    ours, data = timed(lambda: build_dataset(market.bars, universes(market.bars, trial.universe, days), False), 2)
+def time_inputs(job: Job) -> float:
+    market = job.market
+    days = range(folds_for(job)[0].train.start, len(market.dates) - 20)
+    ours, data = timed(lambda: WalkForward(market.bars, job.universe, days).dataset(InputSpec()), 2)
     theirs, (stock, label) = timed(lambda: plain.inputs_and_labels(market, days))
     # Ours ranks at float32 precision, and ends a label at an exit where pandas runs on to a ticker's return.
-    assert np.mean(np.abs(stock[::7] - data.stock[::7, :32]) < 0.01) > 0.9999 and np.mean(label == data.target) > 0.9999
+    assert np.mean(np.abs(stock[::7] - data.stock[::7, :32]) < 0.01) > 0.9999
+    assert np.mean(label == data.targets[0]) > 0.9999
     show(f"Inputs and labels, {len(label):,} rows", ours, "plain pandas", theirs)
     return theirs
 
@@ -43,11 +45,11 @@ if __name__ == "__main__":
     asked = options.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         ours, peak = command(Path(scratch), "run", "--data", asked.data.resolve(), "--device", asked.device)
-    trial = Experiment(prepare(*open_market(resolve_settings(data=asked.data))))
-    parts = {"inputs": time_inputs(trial, trial.market)}
-    for name in trial.settings.networks:
-        recipe, step = trial.settings.recipe(name), training.step_times(name, torch.device(asked.device), 2, 500)[1]
-        parts[name] = step * recipe.steps * recipe.ensemble * len(trial.folds)
-    parts["backtests"] = 3 * timed(lambda: plain.backtrader_equity(*backtests.make(days=len(trial.job.days))))[0]
+    job = prepare(*open_market(resolve_settings(data=asked.data)))
+    parts = {"inputs": time_inputs(job)}
+    for name in training.PLAIN:
+        recipe, step = job.settings.recipe(name), training.step_times(name, torch.device(asked.device), 2, 500)[1]
+        parts[name] = step * recipe.steps * recipe.ensemble * len(folds_for(job))
+    parts["backtests"] = 3 * timed(lambda: plain.backtrader_equity(*backtests.make(days=len(job.days))))[0]
     print("Plain parts:", ", ".join(f"{name} {seconds:.0f} s" for name, seconds in parts.items()))
     show(f"Default run, cold cache, peak {peak:.2f} GB", ours, "plain parts", sum(parts.values()))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from switchnet.options import Options, option
+from switchnet.options import Options, declared, option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,3 +27,13 @@ class Sources(Options):
     members: Source | None = option(None, Path, "Index membership by date. Only members are traded.")
     columns: tuple[str, ...] = option((), tuple, "What a column holds, as ROLE=HEADER, such as adj_close=PX_LAST.")
     date_format: str | None = option(None, str, "How ambiguous dates are written, such as %d/%m/%Y.")
+
+    @property
+    def given(self) -> list[str]:
+        """The settings that are set."""
+        values = {key: vars(self)[key] for key in declared(Sources)}
+        return [key for key, value in values.items() if (value if isinstance(value, tuple) else value is not None)]
+
+
+ROLES = tuple(key for key, setting in declared(Sources).items() if setting.kind is Path and key != "data")
+"""The tables that a data folder may hold, by name. Prices come first."""

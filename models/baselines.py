@@ -1,65 +1,101 @@
-"""Forecasters that need no training: two formulas, and a table of the user's own scores."""
+"""Forecasters that need no training: formulas, and a table of the user's own scores."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from switchnet.feeds.bars import HISTORY, MONTH, Bars
+from switchnet.feeds.calendar import DAY
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.universe import eligible
 from switchnet.files import write_parquet
-from switchnet.models.forecaster import Forecast, Forecaster
-from switchnet.models.recipes import SCORES
+from switchnet.models.forecaster import Daily, Forecast, Forecaster
+from switchnet.models.manifest import GIVEN, Manifest
+from switchnet.models.recipes import Training
+from switchnet.models.registry import FORMULA, SCORES, TABLE, Model
+from switchnet.models.walkforward import WalkForward
+
+
+def momentum(bars: Bars, stocks: np.ndarray) -> np.ndarray:
+    """The return over months t-13 to t-2."""
+    return bars.mark[-1 - MONTH, stocks] / bars.mark[-1 - HISTORY, stocks] - 1
+
+
+def reversal(bars: Bars, stocks: np.ndarray) -> np.ndarray:
+    """Minus the last month's return."""
+    return 1 - bars.mark[-1, stocks] / bars.mark[-1 - MONTH, stocks]
+
+
+FORMULAS: dict[str, Callable[[Bars, np.ndarray], np.ndarray]] = {"momentum": momentum, "reversal": reversal}
 
 
 class Formula(Forecaster):
-    """`momentum` is the return over months t-13 to t-2. `reversal` is minus the last 20 days' return."""
+    kind = FORMULA
+
+    @classmethod
+    def unfitted(cls, model: Model, universe: Universe, training: Training) -> Formula:
+        return cls(model.name, universe)
+
+    @classmethod
+    def read(cls, model: Model, universe: Universe, folder: Path, manifest: Manifest, device: str) -> Formula:
+        return cls(model.name, universe)
 
     def forecast(self, bars: Bars) -> Forecast | None:
-        return self.score(bars, eligible(bars, self.universe))
+        return self._score(bars, eligible(bars, self.universe))
 
-    def score(self, bars: Bars, stocks: np.ndarray) -> Forecast | None:
-        if len(bars.dates) <= HISTORY:
-            return None
-        today, month_ago, year_before = (bars.mark[-1 - days, stocks] for days in (0, MONTH, HISTORY))
-        return Forecast(stocks, month_ago / year_before - 1 if self.name == "momentum" else 1 - today / month_ago)
+    def daily(self, walk: WalkForward) -> Daily:
+        universes = walk.universes
+        return lambda day: self._score(walk.bars.through(day), universes[day])
+
+    def _score(self, bars: Bars, stocks: np.ndarray) -> Forecast | None:
+        return Forecast(stocks, FORMULAS[self.name](bars, stocks)) if len(bars.dates) > HISTORY else None
 
 
 class ScoreTable(Forecaster):
-    """Scores known at the close of their date. A day with none has no forecast; an older score is never reused."""
+    """Scores known at the close of their date. A day with none has no forecast."""
 
-    FILE = "given.parquet"
+    kind = TABLE
     history = 0
 
     def __init__(self, table: pd.DataFrame, universe: Universe, name: str = SCORES) -> None:
-        """`table` has date, ticker (spelt as the prices spell it) and score."""
+        """`table` has date, ticker (spelt as the prices spell it) and score, and may have `used_on`, the trading day
+        on which each row decides, where that is not its date."""
         super().__init__(name, universe)
         self.table = table
-        dates = table["date"].to_numpy("datetime64[D]")
+        dates = table.get("used_on", table["date"]).to_numpy("datetime64[D]")
         order = np.argsort(dates, kind="stable")
         codes, self._names = pd.factorize(table["ticker"])
-        self.dates, self._codes, self._scores = dates[order], codes[order], table["score"].to_numpy(float)[order]
-        self._lookup: tuple[np.ndarray | None, np.ndarray] = None, codes
+        self._dates, self._codes, self._scores = dates[order], codes[order], table["score"].to_numpy(float)[order]
+        self._matched: tuple[np.ndarray | None, np.ndarray] = None, codes
 
     @classmethod
-    def read(cls, path: Path, universe: Universe, name: str = SCORES) -> ScoreTable:
-        return cls(pd.read_parquet(path), universe, name)
+    def read(cls, model: Model, universe: Universe, folder: Path, manifest: Manifest, device: str) -> ScoreTable:
+        return cls(pd.read_parquet(folder / GIVEN), universe, model.name)
 
-    def _save_parts(self, folder: Path) -> dict[str, Any]:
-        write_parquet(folder / self.FILE, self.table)
+    @cached_property
+    def digest(self) -> str:  # type: ignore[override]
+        return f"{pd.util.hash_pandas_object(self.table, index=False).sum():016x}"
+
+    def save_parts(self, folder: Path) -> Manifest:
+        write_parquet(folder / GIVEN, self.table)
         return {}
 
+    def _columns(self, tickers: np.ndarray) -> np.ndarray:
+        """The column of each of the table's tickers, or -1. It is looked up once for a set of bars."""
+        if self._matched[0] is not tickers:
+            self._matched = tickers, pd.Index(tickers).get_indexer(self._names)
+        return self._matched[1]
+
     def forecast(self, bars: Bars) -> Forecast | None:
-        rows = slice(*self.dates.searchsorted([bars.dates[-1], bars.dates[-1] + 1]))
+        rows = slice(*self._dates.searchsorted([bars.dates[-1], bars.dates[-1] + DAY]))
         if rows.start == rows.stop:
             return None
-        if self._lookup[0] is not bars.tickers:
-            self._lookup = bars.tickers, pd.Index(bars.tickers).get_indexer(self._names)
         scores = np.full(len(bars.tickers) + 1, np.nan)  # unknown tickers land in the spare slot
-        scores[self._lookup[1][self._codes[rows]]] = self._scores[rows]
+        scores[self._columns(bars.tickers)[self._codes[rows]]] = self._scores[rows]
         stocks = eligible(bars, self.universe, np.isfinite(scores[:-1]))
         return Forecast(stocks, scores[stocks])

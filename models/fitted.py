@@ -1,164 +1,156 @@
-"""A series of fitted ensembles, each stamped with the last date that it has seen."""
+"""What every trained forecaster shares: folds in, dated fits out, and scores only from a fit that has not seen the day.
+
+A learner subclasses `Fitted`, and says how to train ensembles and how to read one back.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+import copy
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
-import pandas as pd
-import torch
-from safetensors import SafetensorError
-from torch import Tensor
 
-from switchnet.errors import DataError, InputError, SettingsError
+from switchnet.errors import DataError, SettingsError
 from switchnet.feeds.bars import HISTORY, Bars
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.universe import eligible
-from switchnet.models.folds import Fold
-from switchnet.models.forecaster import Forecast, Forecaster
-from switchnet.models.inputs.features import Inputs, day_inputs
-from switchnet.models.neural.batches import scale
-from switchnet.models.neural.cache import read_members, write_members
-from switchnet.models.neural.custom import architecture
-from switchnet.models.neural.devices import choose_device, one_thread
-from switchnet.models.neural.networks import Network, SwitchingResNet
-from switchnet.models.neural.trainer import Trained
-from switchnet.models.ranks import z_scores
-from switchnet.models.recipes import NETWORKS, Recipe, split_model
-
-
-@dataclass(frozen=True)
-class Fit:
-    """One year's ensemble."""
-
-    year: int
-    first_day: np.datetime64
-    last_day: np.datetime64
-    """The first and last day of its training rows."""
-    seen_through: np.datetime64
-    """No label or input of the fit comes from after this day's close."""
-    members: Sequence[Trained]
-
-    @classmethod
-    def of(cls, fold: Fold, bars: Bars, members: Sequence[Trained]) -> Fit:
-        return cls(fold.year, bars.dates[fold.train[0]], bars.dates[fold.train[-1]], bars.dates[fold.cutoff], members)
-
+from switchnet.models.fits import Ensemble, Fit, Member
+from switchnet.models.forecaster import Daily, Forecast, Forecaster
+from switchnet.models.inputs.dataset import Dataset
+from switchnet.models.inputs.features import Inputs, InputSpec, day_inputs
+from switchnet.models.manifest import FIT, Manifest
+from switchnet.models.recipes import PRESETS, Recipe, Training
+from switchnet.models.registry import Model
+from switchnet.models.user_code import UserCode
+from switchnet.models.walkforward import WalkForward
+from switchnet.progress import Track, silent
 
 _DATES = ("first_day", "last_day", "seen_through")
 
 
 class Fitted(Forecaster):
-    def __init__(
-        self,
-        name: str,
-        universe: Universe,
-        network: type[Network],
-        recipe: Recipe,
-        seeds: Sequence[int],
-        fits: Sequence[Fit],
-        device: torch.device,
-    ) -> None:
-        super().__init__(name, universe)
-        self.recipe, self.seeds, self.fits, self.device = recipe, list(seeds), list(fits), device
-        self._network, self.uses_market, self.source = network, network.uses_market, network.source
-        self._networks: dict[int, tuple[Network, Tensor]] = {}
-        for fit in fits:
-            stack = network(len(fit.members), recipe)
-            stack.load_members([member.state for member in fit.members])
-            scalers = torch.stack([member.scaler for member in fit.members])
-            self._networks[fit.year] = stack.to(device).eval(), scalers.to(device)
+    code: UserCode | None = None
+    """The user's own, which a subclass loads when it is made."""
 
-    def extended(self, later: Fitted) -> Fitted:
-        """These fits, then those of `later`."""
-        return Fitted(
-            self.name, self.universe, self._network, self.recipe, self.seeds, self.fits + later.fits, self.device
-        )
+    def __init__(self, model: Model, universe: Universe, inputs: InputSpec, recipe: Recipe, device: str) -> None:
+        super().__init__(model.name, universe)
+        self.kind, self.inputs, self.recipe, self.device = model.kind, inputs, recipe, device
 
-    def fit_for(self, date: np.datetime64) -> Fit | None:
-        """The newest fit that has seen nothing after `date`."""
-        return next((fit for fit in reversed(self.fits) if fit.seen_through <= date), None)
+    @abstractmethod
+    def train(self, data: Dataset, folds: Sequence[Sequence[Member]], track: Track, cached: bool) -> list[Ensemble]:
+        """An ensemble for each fold's members."""
+
+    @abstractmethod
+    def read_ensemble(self, stem: Path) -> Ensemble:
+        """What `Ensemble.save` wrote."""
+
+    def use_code(self, code: UserCode) -> None:
+        self.code, self.digest, self.code_files = code, code.digest, code.files
+
+    @classmethod
+    def unfitted(cls, model: Model, universe: Universe, training: Training) -> Self:
+        recipe = training.recipe(model.name)
+        made = cls(model, universe, InputSpec(recipe.paper_inputs), recipe, training.device)
+        made.seeds = training.seeds(model.name)
+        if recipe.dropout != PRESETS[training.preset].recipe.dropout:
+            reason = "with the preset's own, its 22 layers learn nothing"
+            made.notes = [f"{model.name} uses a dropout of {recipe.dropout:g}: {reason}."]
+        return made
+
+    @classmethod
+    def read(cls, model: Model, universe: Universe, folder: Path, manifest: Manifest, device: str) -> Self:
+        made = cls(model, universe, InputSpec.from_json(manifest["inputs"]), Recipe(**manifest["recipe"]), device)
+        if made.code is not None and not made.code.matches(manifest["code"], manifest["format"]):
+            raise SettingsError(f"{model} has changed since {folder} was fitted. Restore the file, or run it again.")
+        made.seeds = manifest["seeds"]
+        made.fits = [
+            Fit(
+                year=entry["year"],
+                ensemble=made.read_ensemble(folder / FIT.format(int(entry["year"]))),
+                **{key: np.datetime64(entry[key]) for key in _DATES},
+            )
+            for entry in manifest["fits"]
+        ]
+        return made
+
+    def save_parts(self, folder: Path) -> Manifest:
+        for fit in self.fits:
+            fit.ensemble.save(folder / FIT.format(fit.year))
+        return {
+            "inputs": asdict(self.inputs),
+            "recipe": asdict(self.recipe),
+            "seeds": list(self.seeds),
+            "code": self.digest,
+            "fits": [{"year": fit.year, **{key: str(getattr(fit, key)) for key in _DATES}} for fit in self.fits],
+        }
+
+    def check(self, walk: WalkForward) -> None:
+        bars = walk.bars
+        lacking = [flag for flag, closes in (("--index", bars.index), ("--vix", bars.vix)) if closes is None]
+        if self.uses_market and lacking:
+            raise DataError(
+                f"{self.name} reads the market's state, and needs {' and '.join(lacking)}. "
+                "Add that, or choose another --model."
+            )
+        data = walk.dataset(self.inputs)
+        for fold in walk.folds:
+            if not len(data.usable(fold.train)) or (fold.validate and not len(data.usable(fold.validate))):
+                raise DataError(
+                    f"No stocks pass the universe's filters in the years before {fold.year}, so {self.name} has "
+                    "nothing to learn from. Loosen --min-price, --min-cap, --min-volume or --members, or move --start."
+                )
+        days = data.usable(walk.span)
+        unknown = days[~np.isfinite(data.market[days]).all(axis=1)]
+        if self.uses_market and len(unknown):
+            raise DataError(
+                f"{self.name} needs the index and VIX from {bars.dates[unknown[0] - HISTORY]}, but one of them starts "
+                "later. Give a longer --index and --vix, or a later --start."
+            )
+
+    def fit(self, walk: WalkForward, track: Track = silent, cached: bool = True) -> Self:
+        data, dates = walk.dataset(self.inputs), walk.bars.dates
+        members = [
+            [
+                Member(seed, fold.year, data.usable(fold.train), data.usable(fold.validate), slot % len(data.targets))
+                for slot, seed in enumerate(self.seeds)
+            ]
+            for fold in walk.folds
+        ]
+        fits = [
+            Fit(fold.year, dates[fold.train[0]], dates[fold.train[-1]], dates[fold.cutoff], ensemble)
+            for fold, ensemble in zip(walk.folds, self.train(data, members, track, cached), strict=True)
+        ]
+        fitted = copy.copy(self)
+        fitted.fits = sorted([*self.fits, *fits], key=lambda fit: fit.seen_through)
+        fitted.made_with = self.made_with or self.environment()
+        return fitted
 
     def forecast(self, bars: Bars) -> Forecast | None:
         fit = self.fit_for(bars.dates[-1])
         if fit is None or len(bars.dates) <= HISTORY:
             return None
-        inputs = day_inputs(bars, eligible(bars, self.universe), self.recipe.literal_inputs)
+        with self.scoring():
+            return self._predict(fit, day_inputs(bars, eligible(bars, self.universe), self.inputs), bars.dates[-1])
+
+    def daily(self, walk: WalkForward) -> Daily:
+        data, dates = walk.dataset(self.inputs), walk.bars.dates
+
+        def forecast(day: int) -> Forecast | None:
+            fit = self.fit_for(dates[day])
+            return None if fit is None else self._predict(fit, data.inputs(day), dates[day])
+
+        return forecast
+
+    def _predict(self, fit: Fit, inputs: Inputs, date: np.datetime64) -> Forecast:
+        if not len(inputs.stocks):
+            return Forecast(inputs.stocks, np.empty(0))
         if self.uses_market and not np.isfinite(inputs.market).all():
             raise DataError(
-                f"{self.name} needs the index and VIX on {bars.dates[-1]} and the {HISTORY} trading days before it. "
+                f"{self.name} needs the index and VIX on {date} and the {HISTORY} trading days before it. "
                 "Supply both, without long gaps."
             )
-        with self.scoring():
-            return self.predict(fit, inputs)
-
-    @contextmanager
-    def scoring(self) -> Iterator[None]:
-        with one_thread():
-            yield
-
-    def predict(self, fit: Fit, inputs: Inputs) -> Forecast:
-        """Each member's logits are z-scored across stocks, then averaged."""
-        if not len(inputs.stocks):
-            return Forecast(inputs.stocks, np.empty(0), np.empty((len(fit.members), 0)))
-        stock = torch.from_numpy(np.ascontiguousarray(inputs.stock.T)).to(self.device)
-        network, market = self._prepare(fit, inputs.market)
-        with torch.inference_mode():
-            logits = network(stock.expand(len(fit.members), -1, -1), market).cpu().numpy().astype(np.float64)
-        if not np.isfinite(logits).all():
-            raise InputError(f"{self.name} gives scores that are not finite: its {fit.year} fit diverged.")
-        return Forecast(inputs.stocks, z_scores(logits).mean(axis=0), logits)
-
-    def masks(self, fit: Fit, market: np.ndarray) -> np.ndarray | None:
-        """The switch's weights [member, day, unit] for market inputs [day, 41], or None if it has no switch."""
-        network, scaled = self._prepare(fit, market)
-        if not isinstance(network, SwitchingResNet):
-            return None
-        with torch.inference_mode():
-            return network.mask(scaled).mT.cpu().numpy()
-
-    def _prepare(self, fit: Fit, market: np.ndarray) -> tuple[Network, Tensor]:
-        network, scalers = self._networks[fit.year]
-        return network, scale(torch.tensor(np.atleast_2d(market).T, device=self.device)[None], scalers).contiguous()
-
-    def curves(self) -> pd.DataFrame:
-        """Columns year, seed, step, loss and validation_loss."""
-        tables = [
-            pd.DataFrame(member.curve.numpy(), columns=["step", "loss", "validation_loss"], dtype=float).assign(
-                year=fit.year, seed=seed
-            )
-            for fit in self.fits
-            for seed, member in zip(self.seeds, fit.members, strict=True)
-        ]
-        return pd.concat(tables, ignore_index=True).astype({"step": int}).iloc[:, [3, 4, 0, 1, 2]]
-
-    def _save_parts(self, folder: Path) -> dict[str, Any]:
-        for fit in self.fits:
-            write_members(folder / f"fit-{fit.year}.safetensors", fit.members)
-        fits = [{"year": fit.year, **{key: str(getattr(fit, key)) for key in _DATES}} for fit in self.fits]
-        return {"recipe": asdict(self.recipe), "seeds": self.seeds, "source": self.source, "fits": fits}
-
-    @classmethod
-    def read(cls, folder: Path, manifest: dict[str, Any], universe: Universe, device: str, model: str | None) -> Fitted:
-        name = manifest["name"]
-        if name not in NETWORKS and (model is None or split_model(model)[1] != name):
-            raise SettingsError(f"{folder} is a user's own network, and a run holds no code. Name it: file.py:{name}.")
-        network = architecture(name if name in NETWORKS else str(model))
-        if network.source != manifest["source"]:
-            raise SettingsError(f"{model} has changed since {folder} was fitted. Restore the file, or run it again.")
-        try:
-            fits = [
-                Fit(
-                    year=entry["year"],
-                    members=read_members(folder / f"fit-{int(entry['year'])}.safetensors"),
-                    **{key: np.datetime64(entry[key]) for key in _DATES},
-                )
-                for entry in manifest["fits"]
-            ]
-        except (OSError, SafetensorError) as error:
-            raise DataError(f"{folder} has a missing or damaged fit ({error}). Run it again.") from error
-        recipe = Recipe(**manifest["recipe"])
-        return cls(name, universe, network, recipe, manifest["seeds"], fits, choose_device(device))
+        return Forecast.of_members(inputs.stocks, fit.logits(inputs))

@@ -38,9 +38,9 @@ def has_history(bars: Bars, year: int, train_years: int) -> bool:
     """Whether stocks have had their inputs since `train_years` before `year`."""
     opening = new_year(bars, year)
     ready = min(new_year(bars, year - train_years) + GRACE_DAYS, opening - 1)
-    return ready >= HISTORY and int(np.count_nonzero(bars.age[ready] > HISTORY)) >= min(
-        FEWEST_STOCKS, len(bars.tickers)
-    )
+    if ready < HISTORY:
+        return False
+    return int(np.count_nonzero(bars.age[ready] > HISTORY)) >= min(FEWEST_STOCKS, len(bars.tickers))
 
 
 def first_test_day(bars: Bars, train_years: int) -> int | None:

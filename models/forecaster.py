@@ -1,25 +1,37 @@
-"""What the strategy calls: something that scores stocks from a window of bars, and can be saved and loaded."""
+"""The one type that every caller sees: something that scores stocks from a window of bars.
+
+A forecaster is made unfitted by `Forecaster.create`, or opened by `Forecaster.load`. `fit` returns one with more fits,
+and changes nothing. One that needs no training has no fits, and passes through every step as it is.
+"""
 
 from __future__ import annotations
 
-import json
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from types import MappingProxyType
+from typing import Self
 
 import numpy as np
 
-from switchnet.errors import DataError
+from switchnet.errors import SettingsError
 from switchnet.feeds.bars import HISTORY, Bars
 from switchnet.feeds.filters import Universe
 from switchnet.files import write_text
-from switchnet.models.recipes import FORMULAS, SCORES
-
-MANIFEST = "model.json"
-FORMAT = 1
+from switchnet.models.fits import Fit
+from switchnet.models.inputs.features import InputSpec
+from switchnet.models.manifest import MANIFEST, Manifest, manifest_text, read_manifest
+from switchnet.models.ranks import z_scores
+from switchnet.models.recipes import Training
+from switchnet.models.registry import BUILT_IN, KINDS, Kind, Model, parse_model
+from switchnet.models.walkforward import WalkForward
+from switchnet.options import declared
+from switchnet.progress import Track, silent
+from switchnet.version import __version__
 
 
 @dataclass(frozen=True)
@@ -30,54 +42,113 @@ class Forecast:
     """Columns of the bars."""
     scores: np.ndarray
     logits: np.ndarray | None = None
-    """[member, stock], from a network."""
+    """[member, stock], from a trained model."""
+
+    @classmethod
+    def of_members(cls, stocks: np.ndarray, logits: np.ndarray) -> Forecast:
+        """Each member's logits are z-scored across stocks, then averaged."""
+        return cls(stocks, z_scores(logits).mean(axis=0), logits)
+
+
+Daily = Callable[[int], Forecast | None]
+"""The forecast for a row of the bars."""
 
 
 class Forecaster(ABC):
+    kind: Kind
     history = HISTORY
     """Earlier days that a forecast needs."""
     uses_market = False
+    inputs = InputSpec()
+    seeds: Sequence[int] = ()
+    """Of each fit's members."""
+    fits: Sequence[Fit] = ()
+    """Oldest first."""
+    digest = ""
+    """Of the user's own code or table, if it has one."""
+    code_files: Mapping[str, str] = MappingProxyType({})
+    """The digest of each file of that code, by its path."""
+    notes: Sequence[str] = ()
+    """Sentences to show with its results."""
+    device = "auto"
+    """Where any further fit is trained."""
+    made_with = ""
+    """The `environment` in which it was fitted, once it has been."""
 
     def __init__(self, name: str, universe: Universe) -> None:
         self.name, self.universe = name, universe
 
-    @abstractmethod
-    def forecast(self, bars: Bars) -> Forecast | None:
-        """Score the universe on the last day of `bars`. None means that it has no view, and the book is kept."""
-
-    @contextmanager
-    def scoring(self) -> Iterator[None]:
-        """Wrap calls made from several threads."""
-        yield
-
-    def save(self, folder: Path) -> None:
-        universe = {setting.name: getattr(self.universe, setting.name) for setting in fields(Universe)}
-        manifest = {"format": FORMAT, "name": self.name, "universe": universe, **self._save_parts(folder)}
-        write_text(folder / MANIFEST, json.dumps(manifest, indent=2))
-
-    def _save_parts(self, folder: Path) -> dict[str, Any]:
-        return {}
+    @staticmethod
+    def create(model: Model, universe: Universe, training: Training) -> Forecaster:
+        """Unfitted. A user's own code is loaded and tried here."""
+        return resolve_name(model.kind.forecaster).unfitted(model, universe, training)
 
     @staticmethod
     def load(folder: str | Path, device: str = "auto", model: str | None = None) -> Forecaster:
         """Open one model's folder of a run, such as runs/real/switching.
 
-        No code is taken from the folder. For a network of your own, name it again: `model="file.py:Class"`.
+        No code is taken from the folder. For a model of your own, name it again: `model="file.py:Class"`.
+        It scores on the CPU unless `device` is "cuda". Any further fit is trained on `device`.
         """
-        from switchnet.models.baselines import Formula, ScoreTable
-
         folder = Path(folder)
-        try:
-            manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-        except (OSError, ValueError) as error:
-            raise DataError(f"{folder} holds no readable {MANIFEST}. Name a model's folder, as RUN/NAME.") from error
-        if manifest["format"] > FORMAT:
-            raise DataError(f"{folder} was written by a later switchnet. Upgrade to open it.")
-        name, universe = manifest["name"], Universe(**manifest["universe"])
-        if name in FORMULAS:
-            return Formula(name, universe)
-        if name == SCORES:
-            return ScoreTable.read(folder / ScoreTable.FILE, universe)
-        from switchnet.models.fitted import Fitted
+        manifest = read_manifest(folder)
+        saved = Model(manifest["name"], KINDS[manifest["kind"]])
+        if saved.kind.trained and saved.name not in BUILT_IN:
+            if model is None or parse_model(model).name != saved.name:
+                raise SettingsError(
+                    f"{folder} is a user's own model, and a run holds no code. Name it: file.py:{saved.name}."
+                )
+            saved = parse_model(model)
+        universe = Universe(**manifest["universe"])
+        forecaster = resolve_name(saved.kind.forecaster).read(saved, universe, folder, manifest, device)
+        forecaster.made_with = manifest["made_with"]
+        return forecaster
 
-        return Fitted.read(folder, manifest, universe, device, model)
+    @abstractmethod
+    def forecast(self, bars: Bars) -> Forecast | None:
+        """Score the universe on the last day of `bars`. None means that it has no view."""
+
+    def daily(self, walk: WalkForward) -> Daily:
+        """`forecast` for any scored day of the walk, from what the walk has already built."""
+        return lambda day: self.forecast(walk.bars.through(day))
+
+    def scoring(self) -> AbstractContextManager[None]:
+        """Wrap calls made from several threads, and any call of a fit."""
+        return nullcontext()
+
+    def check(self, walk: WalkForward) -> None:  # noqa: B027
+        """Refuse, before any training, what would fail in it."""
+
+    def fit(self, walk: WalkForward, track: Track = silent, cached: bool = True) -> Self:
+        """With a fit for each of the walk's folds, beside those that it has."""
+        return self
+
+    def afresh(self, seeds: Sequence[int] | None = None) -> Self:
+        """The same recipe and inputs with no fits, and with other seeds if they are given."""
+        blank = copy.copy(self)
+        blank.fits, blank.seeds, blank.made_with = (), self.seeds if seeds is None else seeds, ""
+        return blank
+
+    def fit_for(self, date: np.datetime64) -> Fit | None:
+        """The newest fit that has seen nothing after `date`."""
+        return next((fit for fit in reversed(self.fits) if fit.seen_through <= date), None)
+
+    def trains_on_gpu(self) -> bool:
+        return False
+
+    def environment(self) -> str:
+        """Whatever must be the same for a fit made here and now to be repeated to the bit."""
+        return f"switchnet {__version__}"
+
+    def save(self, folder: Path) -> None:
+        manifest = {
+            "name": self.name,
+            "kind": self.kind.name,
+            "made_with": self.made_with or self.environment(),
+            "universe": {key: vars(self.universe)[key] for key in declared(Universe)},
+        }
+        write_text(folder / MANIFEST, manifest_text(manifest | self.save_parts(folder)))
+
+    def save_parts(self, folder: Path) -> Manifest:
+        """Write its own files, and return its own entries of the manifest."""
+        return {}

@@ -1,51 +1,35 @@
-"""The models' names, the training recipes, and the settings that choose among them. Free of torch and numpy."""
+"""The training recipes, and the settings that choose among them. Free of torch and numpy."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
-from pathlib import Path
+from typing import Any
 
-from switchnet.errors import SettingsError
 from switchnet.options import Options, option
-
-NETWORKS = ("switching", "resnet", "attention", "ann", "linear")
-FORMULAS = ("momentum", "reversal")
-SCORES = "scores"
-
-
-def split_model(model: str) -> tuple[Path | None, str]:
-    """The file, if any, and the name under which results appear."""
-    file, _, name = model.rpartition(":")
-    built_in = (*NETWORKS, *FORMULAS)
-    if not file and name in built_in:
-        return None, name
-    if not (file.endswith(".py") and name.isidentifier()):
-        raise SettingsError(f"--model is {model!r}. Use one of: {', '.join(built_in)}, or file.py:Class.")
-    if name.lower() in (*built_in, SCORES):
-        raise SettingsError(f"--model {model} would share its folder with the built-in {name.lower()}. Rename it.")
-    return Path(file), name
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     """Everything that decides how one network is fitted. docs/method.md gives the reasons."""
 
-    literal_inputs: bool = False
+    paper_inputs: bool = False
     """The paper's inputs (cumulated z-scores, levels) in place of normal scores and logs."""
+    width: int = 33
+    """Units in each hidden layer on the stock inputs."""
     steps: int = 2_000
     dates: int = 32
     stocks: int = 16
     """A batch is `stocks` rows from each of `dates` dates."""
-    rate: float = 3e-3
+    learning_rate: float = 3e-3
     rate_decay: float | None = None
     """The rate's factor every 100 steps. Without one the rate follows a cosine to zero."""
     weight_decay: float = 0.5
     penalty: float = 0.0
     """Lambda of equation 13 at the first step."""
     penalty_decay: float = 0.999
-    memory: float = 0.999
-    """Adam's beta 2."""
+    beta2: float = 0.999
     dropout: float = 0.1
     drop_everywhere: bool = False
     """On every hidden layer, not only inside the residual branch."""
@@ -63,17 +47,17 @@ class Recipe:
         return replace(
             self,
             steps=steps,
-            rate=min(self.rate * max(pace, 1), Recipe.rate),
+            learning_rate=min(self.learning_rate * max(pace, 1), Recipe.learning_rate),
             rate_decay=self.rate_decay**pace,
             penalty_decay=self.penalty_decay**pace,
-            memory=max(self.memory**pace, 0.9),
+            beta2=max(self.beta2**pace, 0.9),
         )
 
 
 _PAPER = Recipe(
-    literal_inputs=True,
+    paper_inputs=True,
     steps=22_000,
-    rate=1e-3,
+    learning_rate=1e-3,
     rate_decay=0.995,
     weight_decay=0.0,
     penalty=50.0,
@@ -83,18 +67,34 @@ _PAPER = Recipe(
     validation=0.1,
     ensemble=1,
 )
-RECIPES = {
-    "default": Recipe(),
-    "enhanced": Recipe(ensemble=8),
-    "paper": _PAPER,
-    "slides": replace(_PAPER, steps=100_000, rate=1e-4, dropout=0.0),
-}
-TUNED_PRESETS, TUNED_FROM, TUNED_TO = ("default", "enhanced"), date(2013, 1, 1), date(2017, 6, 30)
-_EXCEPTIONS: dict[tuple[str, str], Recipe] = {
-    # With dropout 0.5 on each of 22 layers, scores are all but constant.
-    ("paper", "attention"): replace(_PAPER, dropout=0.1),
-    ("paper", "ann"): replace(_PAPER, dropout=0.1),
-    ("slides", "switching"): replace(RECIPES["slides"], steps=120_000, rate=3e-4),
+_SLIDES = replace(_PAPER, steps=100_000, learning_rate=1e-4, dropout=0.0)
+_DEEP_PAPER = replace(_PAPER, dropout=0.1)
+"""With a dropout of 0.5 on each of 22 layers, scores are all but constant."""
+_FIRST_TUNING = date(2013, 1, 1), date(2017, 6, 30)
+
+
+@dataclass(frozen=True)
+class Preset:
+    recipe: Recipe
+    terms: Mapping[str, Any] = field(default_factory=dict)
+    """The trading terms that go with it."""
+    exceptions: Mapping[str, Recipe] = field(default_factory=dict)
+    """Models that take another recipe."""
+    tuned_on: tuple[date, date] | None = None
+    """The period of US data on which it was chosen."""
+
+
+PRESETS = {
+    "default": Preset(Recipe(), tuned_on=_FIRST_TUNING),
+    "enhanced": Preset(
+        Recipe(ensemble=8),
+        terms={"neutralize": True, "tranches": 4, "weighting": "risk", "target_volatility": 0.03},
+        tuned_on=_FIRST_TUNING,
+    ),
+    "paper": Preset(_PAPER, terms={"lag": 0}, exceptions={"attention": _DEEP_PAPER, "ann": _DEEP_PAPER}),
+    "slides": Preset(
+        _SLIDES, terms={"lag": 0}, exceptions={"switching": replace(_SLIDES, steps=120_000, learning_rate=3e-4)}
+    ),
 }
 
 
@@ -102,15 +102,16 @@ _EXCEPTIONS: dict[tuple[str, str], Recipe] = {
 class Training(Options):
     """How networks are fitted."""
 
-    preset: str = option("default", str, "The recipe, and the trading terms that go with it.", choices=tuple(RECIPES))
+    preset: str = option("default", str, "The recipe, and the trading terms that go with it.", choices=tuple(PRESETS))
     train_years: int = option(5, int, "Years of history behind each yearly fit.", low=1, high=100)
     seed: int = option(0, int, "Decides every random draw.", low=0, high=10**9)
     ensemble: int | None = option(None, int, "Networks averaged in each fit (default: the preset's).", low=1, high=256)
     steps: int | None = option(None, int, "Training steps (default: the preset's).", low=1, high=10**7)
-    device: str = option("auto", str, "Where networks run.", choices=("auto", "cpu", "cuda", "mps"))
+    device: str = option("auto", str, "Where networks are trained.", choices=("auto", "cpu", "cuda"))
 
     def recipe(self, model: str) -> Recipe:
-        recipe = _EXCEPTIONS.get((self.preset, model), RECIPES[self.preset])
+        preset = PRESETS[self.preset]
+        recipe = preset.exceptions.get(model, preset.recipe)
         return replace(recipe.lasting(self.steps or recipe.steps), ensemble=self.ensemble or recipe.ensemble)
 
     def seeds(self, model: str) -> range:

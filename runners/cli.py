@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
-from dataclasses import fields
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,40 +15,43 @@ from switchnet.errors import InputError
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.sources import Sources
 from switchnet.models.recipes import Training
-from switchnet.options import Options, flag
+from switchnet.options import Options, declared, flag, setting_names
+from switchnet.runners.run_folder.names import REPORT, RUN_FILES, page_path
 from switchnet.runners.settings import Settings
 from switchnet.strategies.terms import Terms
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from switchnet.runners.replication.publishing import Replication
 
 PATH = click.Path(path_type=Path)
 _METAVARS = {Path: "PATH", date: "DATE", int: "N", float: "X"}
 
 
+def _flag(name: str, repeatable: bool, show_default: bool) -> Callable[[Any], Any]:
+    """It defaults to None, which means that it was not given."""
+    setting = declared(Settings)[name]
+    if setting.kind is bool:
+        return click.option(f"{flag(name)}/--no-{flag(name)[2:]}", default=None, help=setting.help)
+    default = f"  [default: {setting.shown_default}]" if show_default and setting.shown_default else ""
+    plain_type = setting.kind if setting.kind in (int, float) else str
+    return click.option(
+        flag(name),
+        type=click.Choice(setting.choices) if setting.choices else plain_type,
+        metavar=_METAVARS.get(setting.kind),
+        multiple=repeatable or setting.kind is tuple,
+        callback=lambda context, parameter, value: None if value == () else value,
+        help=setting.help + default,
+    )
+
+
 def settings(*wanted: type[Options] | str, repeatable: bool = False, inherited: bool = False) -> Callable[[Any], Any]:
-    """Flags for groups of settings and single ones. Each defaults to None, which means that it was not given."""
-    declared = {setting.name: setting for setting in fields(Settings)}
-    names = [name for item in wanted for name in ([item] if isinstance(item, str) else [f.name for f in fields(item)])]
+    """Flags for groups of settings and single ones. `inherited` ones default to a run's or a preset's own."""
 
     def decorate(command: Any) -> Any:
-        for name in reversed(names):
-            default, about = declared[name].default, declared[name].metadata
-            kind, shown = about["kind"], not inherited and default not in (None, (), False)
-            shown = shown or (not inherited and type(default) in (int, float))
-            text = (
-                f"{about['help']}  [default: {format(default, 'g' if kind is float else '')}]"
-                if shown
-                else about["help"]
-            )
-            if kind is bool:
-                command = click.option(f"{flag(name)}/--no-{flag(name)[2:]}", default=None, help=text)(command)
-                continue
-            command = click.option(
-                flag(name),
-                type=click.Choice(about["choices"]) if about["choices"] else kind if kind in (int, float) else str,
-                metavar=_METAVARS.get(kind),
-                multiple=repeatable or kind is tuple,
-                callback=lambda context, parameter, value: None if value == () else value,
-                help=text,
-            )(command)
+        for name in reversed(setting_names(*wanted)):
+            command = _flag(name, repeatable, not inherited)(command)
         return command
 
     return decorate
@@ -74,14 +77,13 @@ def _call(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
 
 
 def _default_out(name: str) -> Path:
-    from switchnet.runners.store import unused
+    """runs/NAME, or the first of NAME-2, NAME-3, ... that holds no results."""
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    folders = (Path("runs", each) for each in names)
+    return next(folder for folder in folders if not any((folder / file).exists() for file in RUN_FILES))
 
-    return unused(
-        Path("runs") / name, lambda folder: any((folder / file).exists() for file in ("summary.json", "report.html"))
-    )
 
-
-overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace finished results in --out.")
+overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace what is in the way, but never an input.")
 config_option = click.option("--config", type=PATH, help="TOML file of settings. Flags win.")
 stored_model = click.option("--model", multiple=True, help="Only this model of the run; file.py:Class for your own.")
 
@@ -108,6 +110,7 @@ def run(out: Path | None, **options: Any) -> None:
 @main.command()
 @settings(Sources, Universe, "train_years")
 @click.option("--export", type=PATH, help="Write date, ticker and total_return to this CSV file.")
+@overwrite_flag
 def check(**options: Any) -> None:
     """Say what was read and what looks wrong."""
     click.echo(switchnet.check(**options).text())
@@ -129,14 +132,14 @@ def fetch(folder: Path, **options: Any) -> None:
 @click.argument("runs", type=PATH, nargs=-1, required=True, metavar="RUN...")
 @click.option("--out", type=PATH, help="An .html file, or a folder for report.html.  [default: a new one under runs/]")
 @click.option("--trials", type=click.IntRange(1), metavar="N", help="Variants tried in all, for the deflated Sharpe.")
-def compare(runs: tuple[Path, ...], out: Path | None, trials: int | None) -> None:
+@overwrite_flag
+def compare(runs: tuple[Path, ...], out: Path | None, trials: int | None, overwrite: bool) -> None:
     """Put finished runs on one page."""
     out = out or _default_out("comparison")
-    _show_comparison(switchnet.compare(runs, out, trials), out)
+    _show_comparison(switchnet.compare(runs, out, trials, overwrite=overwrite), out)
 
 
-def _show_comparison(table: Any, out: Path) -> None:
-    from switchnet.runners.store import page_path
+def _show_comparison(table: pd.DataFrame, out: Path) -> None:
     from switchnet.runners.terminal import say, show_figures
 
     show_figures("On the runs' common dates, net of costs", table.set_index(["run", "model"]), table["simulated"].any())
@@ -168,10 +171,10 @@ def replay(folder: Path, out: Path | None, **options: Any) -> None:
 @settings(Sources, "device", inherited=True)
 def audit(folder: Path, **options: Any) -> None:
     """Run look-ahead, placebo and ledger tests. Exits with 1 if one fails."""
-    from switchnet.runners.terminal import SIMULATED, say, show_table
+    from switchnet.runners.terminal import labelled, say, show_table
 
     result = _call(switchnet.audit, folder, **options)
-    title = f"{SIMULATED}. " * result.simulated + f"Audit of {folder}"
+    title = labelled(f"Audit of {folder}", result.simulated)
     show_table(title, ["Model", "Check", "Result", "Detail"], result.table.to_numpy(), text_columns=4)
     say("The audit passed." if result.passed else "The audit FAILED.")
     raise SystemExit(0 if result.passed else 1)
@@ -186,6 +189,7 @@ def audit(folder: Path, **options: Any) -> None:
 @click.option("--no-short", type=PATH, help="File of tickers that must not be sold short.")
 @click.option("--model", help="Which model of the run; file.py:Class for your own.  [default: its first]")
 @settings(Sources, "scores", "device", inherited=True)
+@overwrite_flag
 def orders(folder: Path, **options: Any) -> None:
     """Write the trades from your positions to the new book."""
     from switchnet.runners.terminal import say, show_warnings
@@ -205,12 +209,11 @@ def sweep(file: Path, out: Path, **options: Any) -> None:
     _show_comparison(_call(switchnet.sweep, file, out, **options), out)
 
 
-def _show_replication(result: Any, out: Path) -> None:
+def _show_replication(result: Replication, out: Path) -> None:
     from switchnet.reports.paper.exhibits import tally
-    from switchnet.runners.store import REPORT
-    from switchnet.runners.terminal import SIMULATED, say, show_table, show_warnings
+    from switchnet.runners.terminal import labelled, say, show_table, show_warnings
 
-    title = f"{SIMULATED}. " * result.simulated + tally(list(result.claims["verdict"]))
+    title = labelled(tally(list(result.claims["verdict"])), result.simulated)
     show_table(title, ["Claim", "Verdict"], result.claims[["claim", "verdict"]].to_numpy(), text_columns=2)
     show_warnings(result.warnings)
     say("Open", f"  {out / REPORT}")

@@ -5,25 +5,25 @@ from __future__ import annotations
 import difflib
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, SupportsFloat, SupportsIndex, TypeVar
 
 from switchnet.errors import SettingsError
 from switchnet.feeds.filters import Universe
-from switchnet.feeds.sources import Source, Sources
-from switchnet.models.recipes import FORMULAS, RECIPES, SCORES, Training, split_model
-from switchnet.options import Options, flag, option
+from switchnet.feeds.sources import ROLES, Source, Sources
+from switchnet.models.recipes import PRESETS, Training
+from switchnet.models.registry import BUILT_IN, SCORES, TABLE, Model, parse_model
+from switchnet.options import Options, declared, flag, option
+from switchnet.runners.run_folder.names import INFERRED, SETTINGS_HEADER
 from switchnet.strategies.terms import Terms
 
 DEFAULT_MODELS = ("switching", "linear", "momentum")
-PRESET_TERMS: dict[str, dict[str, Any]] = {
-    "enhanced": {"neutralize": True, "tranches": 4, "weighting": "risk", "target_volatility": 0.03},
-    "paper": {"lag": 0},
-    "slides": {"lag": 0},
-}
 IN_MEMORY = "(a table passed from Python)"
+"""What a run's stored settings say in place of a path."""
+INFERABLE = ("start", "end", "min_price")
+"""Settings that the data decides, unless the user does."""
 
 Group = TypeVar("Group", bound=Options)
 
@@ -33,10 +33,7 @@ class Scope(Options):
     """What is tested, and when."""
 
     model: tuple[str, ...] = option(
-        (),
-        tuple,
-        "switching, resnet, attention, ann, linear, momentum, reversal or file.py:Class. "
-        f"Repeatable (default: {', '.join(DEFAULT_MODELS)}).",
+        (), tuple, f"{', '.join(BUILT_IN)} or file.py:Class. Repeatable (default: {', '.join(DEFAULT_MODELS)})."
     )
     scores: Source | None = option(None, Path, "Table of date, ticker and score, reported as the model scores.")
     start: date | None = option(None, date, "First out-of-sample day (default: the first January with enough history).")
@@ -45,70 +42,83 @@ class Scope(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Terms, Training, Universe, Scope, Sources):
+    inferred: tuple[str, ...] = field(default=INFERABLE, compare=False)
+    """Those of INFERABLE that the user left to the data."""
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        names = [split_model(model)[1].lower() for model in self.model]
+        names = [parse_model(model).name.lower() for model in self.model]
         if len(set(names)) < len(names):
             raise SettingsError(f"--model names {max(names, key=names.count)} twice. Give each model once.")
         if self.start and self.end and self.start > self.end:
             raise SettingsError(f"--start {self.start} is after --end {self.end}. Swap them.")
 
     @property
-    def models(self) -> dict[str, str]:
-        """Each model's name in the results, and how it was asked for."""
-        asked = self.model or (DEFAULT_MODELS if self.scores is None else ())
-        return {split_model(model)[1]: model for model in asked} | ({} if self.scores is None else {SCORES: SCORES})
+    def models(self) -> dict[str, Model]:
+        """By the name that each has in the results."""
+        tables = [] if self.scores is None else [Model(SCORES, TABLE)]
+        asked = self.model or (() if tables else DEFAULT_MODELS)
+        return {model.name: model for model in (*map(parse_model, asked), *tables)}
 
     @property
-    def networks(self) -> dict[str, str]:
-        """Those of `models` that are trained."""
-        return {name: model for name, model in self.models.items() if name not in (*FORMULAS, SCORES)}
+    def trains(self) -> bool:
+        return any(model.kind.trained for model in self.models.values())
+
+    @property
+    def files(self) -> list[Path]:
+        """The files and folders that are read, but for `data`, of which only some files are."""
+        sources = [value for key, value in vars(self).items() if key != "data" and isinstance(value, Path)]
+        return sources + [model.file for model in self.models.values() if model.file is not None]
 
     def only(self, group: type[Group]) -> Group:
-        return group(**{setting.name: getattr(self, setting.name) for setting in fields(group)})
+        return group(**{key: vars(self)[key] for key in declared(group)})
 
     def plain(self) -> dict[str, Any]:
         """As TOML can hold them. Unset ones are left out."""
         values: dict[str, Any] = {}
-        for setting in fields(self):
-            value, kind = getattr(self, setting.name), setting.metadata["kind"]
-            if kind is Path and value is not None:
-                values[setting.name] = str(value) if isinstance(value, str | Path) else IN_MEMORY
+        for key, setting in declared(Settings).items():
+            value = vars(self)[key]
+            if setting.kind is Path and value is not None:
+                values[key] = str(value) if isinstance(value, str | Path) else IN_MEMORY
             elif value is not None and value != ():
-                values[setting.name] = list(value) if kind is tuple else value
-        values["model"] = [model for model in self.models.values() if model != SCORES]
-        recipes = [self.recipe(name) for name in self.networks]
+                values[key] = list(value) if setting.kind is tuple else value
+        values["model"] = [str(model) for model in self.models.values() if model.kind is not TABLE]
+        recipes = [self.recipe(name) for name, model in self.models.items() if model.kind.trained]
         for key in ("ensemble", "steps"):
-            if len(used := {getattr(recipe, key) for recipe in recipes}) == 1:
+            used = {vars(recipe)[key] for recipe in recipes}
+            if len(used) == 1:
                 values[key] = used.pop()
         return values
 
 
-_KINDS = {setting.name: setting.metadata["kind"] for setting in fields(Settings)}
+def _absolute(path: str | Path, base: Path) -> Path:
+    return (base / Path(path).expanduser()).absolute()
+
+
+def _located(model: Model, base: Path) -> Model:
+    return model if model.file is None else replace(model, file=_absolute(model.file, base))
 
 
 def _convert(key: str, value: Any, base: Path) -> Any:
     """A setting in the type that it is kept in, with paths made absolute from `base`."""
-    if key not in _KINDS:
-        near = difflib.get_close_matches(key, _KINDS, n=1)
+    known = declared(Settings)
+    if key not in known:
+        near = difflib.get_close_matches(key, known, n=1)
         raise SettingsError(f"There is no setting {key!r}. " + (f"Use {near[0]}." if near else "See run --help."))
-    kind = _KINDS[key]
+    kind = known[key].kind
     if kind is Path and isinstance(value, str | Path):
-        return value if value == IN_MEMORY else (base / Path(value).expanduser()).absolute()
+        return value if value == IN_MEMORY else _absolute(value, base)
     if kind is Path and not hasattr(value, "iloc"):
         raise SettingsError(f"{flag(key)} is {value!r}. Give a path or, from Python, a pandas table.")
     if kind is tuple:
         items = [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
-        files = [split_model(item) if key == "model" else (None, item) for item in items]
-        return tuple(f"{(base / file.expanduser()).absolute()}:{name}" if file else name for file, name in files)
+        return tuple(str(_located(parse_model(item), base)) if key == "model" else item for item in items)
     if kind is date:
         return to_date(key, value)
-    if (
-        kind in (int, float)
-        and hasattr(value, "__index__" if kind is int else "__float__")
-        and not isinstance(value, bool)
-    ):
-        return kind(value)
+    if kind is int and isinstance(value, SupportsIndex) and not isinstance(value, bool):
+        return int(value)
+    if kind is float and isinstance(value, SupportsFloat) and not isinstance(value, bool):
+        return float(value)
     return value
 
 
@@ -130,27 +140,52 @@ def convert(values: Mapping[str, Any], base: Path = Path()) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
     except (OSError, ValueError) as error:
         raise SettingsError(f"{path} cannot be read as TOML: {error}. Mend it, or name another file.") from error
+    if text.startswith(SETTINGS_HEADER) and INFERRED not in table:  # a run folder of format 1
+        table[INFERRED] = {"end": table.get("end")}
+        if table.get("device") == "mps":
+            table["device"] = "auto"
+    return table
+
+
+def _read_config(path: Path) -> tuple[dict[str, Any], set[str]]:
+    """A file's settings, and which of them a run took from its data. One that was edited since is the user's."""
+    table = read_toml(path)
+    inferred = {key for key, value in dict(table.pop(INFERRED, {})).items() if table.get(key) == value}
+    try:
+        return convert(table, path.parent), inferred
+    except SettingsError as error:
+        raise SettingsError(f"{path}: {error}") from error
+
+
+def _of_the_old_folder(stored: Mapping[str, Any]) -> set[str]:
+    """The sources that a new `data` folder replaces. A file that the user named outside the old folder stays."""
+    prices = stored.get("prices")
+    folder = stored.get("data") or (prices.parent if isinstance(prices, Path) else None)
+    beside = {role for role in ROLES if isinstance(stored.get(role), Path) and stored[role].parent == folder}
+    return {"prices", *beside, *(role for role in ROLES if stored.get(role) == IN_MEMORY)}
+
+
+def _implied_by(preset: str) -> dict[str, Any]:
+    """What a run's stored settings repeat of their preset."""
+    own = PRESETS.get(preset, PRESETS["default"])
+    return vars(Terms(**own.terms)) | {"ensemble": own.recipe.ensemble, "steps": own.recipe.steps}
 
 
 def resolve_settings(config: str | Path | None = None, **given: Any) -> Settings:
     """Paths in the file are relative to the file."""
-    flags, stored = convert(given), {}
-    if config is not None:
-        table = read_toml(Path(config))
-        try:
-            stored = convert(table, Path(config).parent)
-        except SettingsError as error:
-            raise SettingsError(f"{config}: {error}") from error
-    if "data" in flags:  # a new folder replaces the file's data; its files are never mixed with the old ones
-        stored = {
-            key: value for key, value in stored.items() if key not in ("prices", "index", "vix", "sectors", "factors")
-        }
+    flags = convert(given)
+    stored, inferred = ({}, set()) if config is None else _read_config(Path(config))
+    dropped = _of_the_old_folder(stored) if "data" in flags else set()
+    if "data" in flags or "prices" in flags:
+        dropped |= inferred
     preset = str(flags.get("preset", stored.get("preset", "default")))
-    if preset != (before := str(stored.get("preset", preset))):  # what the old preset implied goes with it
-        old = RECIPES.get(before, RECIPES["default"])
-        implied = vars(Terms(**PRESET_TERMS.get(before, {}))) | {"ensemble": old.ensemble, "steps": old.steps}
-        stored = {key: value for key, value in stored.items() if key not in implied or value != implied[key]}
-    return Settings(**PRESET_TERMS.get(preset, {}) | stored | flags)
+    if preset != stored.get("preset", preset):
+        dropped |= {key for key, value in _implied_by(str(stored["preset"])).items() if stored.get(key) == value}
+    stored = {key: value for key, value in stored.items() if key not in dropped}
+    chosen = flags.keys() | (stored.keys() - inferred)
+    terms = dict(PRESETS[preset].terms) if preset in PRESETS else {}
+    return Settings(**terms | stored | flags, inferred=tuple(key for key in INFERABLE if key not in chosen))

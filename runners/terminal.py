@@ -16,14 +16,19 @@ from rich.text import Text
 from switchnet.progress import Track
 from switchnet.reports.results import Run
 from switchnet.reports.stats.performance import FIGURES, HEADLINE
-from switchnet.runners.store import REPORT, TEARSHEET
+from switchnet.runners.run_folder.names import REPORT, TEARSHEET
 
-SIMULATED = "SIMULATED DATA"
+_LOG_EVERY = 15
+"""Seconds between lines of progress in a log."""
+
+
+def labelled(title: str, simulated: bool) -> str:
+    return f"SIMULATED DATA. {title}" if simulated else title
 
 
 @contextmanager
 def progress_bars() -> Iterator[Track]:
-    """Bars with the time left on a terminal. In a log, a line each time a long job is another 15 seconds on."""
+    """Bars with the time left on a terminal. In a log, a line each time a long job is some seconds further on."""
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
@@ -34,7 +39,7 @@ def progress_bars() -> Iterator[Track]:
 
             def advance(done: int) -> None:
                 bars.update(key, advance=done, visible=task.completed + done < size)
-                if not console.is_terminal and (elapsed := task.elapsed or 0) > logged[0] + 15:
+                if not console.is_terminal and (elapsed := task.elapsed or 0) > logged[0] + _LOG_EVERY:
                     logged[0] = elapsed
                     say(f"{job}: {task.percentage:.0f}%, about {task.time_remaining or 0:.0f} s left", stderr=True)
 
@@ -72,7 +77,7 @@ def show_figures(title: str, figures: pd.DataFrame, simulated: bool) -> None:
         for label, row in figures.iterrows()
     ]
     header = [*names, *(FIGURES[key].label for key in HEADLINE)]
-    show_table(f"{SIMULATED}. {title}" if simulated else title, header, rows, len(names))
+    show_table(labelled(title, simulated), header, rows, len(names))
 
 
 def show_warnings(warnings: Iterable[str]) -> None:

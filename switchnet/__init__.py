@@ -6,7 +6,7 @@ The public names load on first use, so that importing the package costs nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from switchnet.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from switchnet.errors import InputError as InputError
@@ -14,16 +14,16 @@ if TYPE_CHECKING:
     from switchnet.feeds.simulated import simulate as simulate
     from switchnet.models.forecaster import Forecaster as Forecaster
     from switchnet.reports.results import Run as Run
-    from switchnet.runners.auditing import audit as audit
-    from switchnet.runners.check import check as check
-    from switchnet.runners.ordering import orders as orders
-    from switchnet.runners.replaying import replay as replay
-    from switchnet.runners.replicating import paper as paper
-    from switchnet.runners.replicating import volatility as volatility
-    from switchnet.runners.running import compare as compare
-    from switchnet.runners.running import run as run
-    from switchnet.runners.store import load_run as load_run
-    from switchnet.runners.sweeping import sweep as sweep
+    from switchnet.runners.commands.audit import audit as audit
+    from switchnet.runners.commands.check import check as check
+    from switchnet.runners.commands.compare import compare as compare
+    from switchnet.runners.commands.orders import orders as orders
+    from switchnet.runners.commands.paper import paper as paper
+    from switchnet.runners.commands.replay import replay as replay
+    from switchnet.runners.commands.run import run as run
+    from switchnet.runners.commands.sweep import sweep as sweep
+    from switchnet.runners.commands.volatility import volatility as volatility
+    from switchnet.runners.run_folder.reading import load_run as load_run
     from switchnet.strategies.strategy import SwitchingStrategy as SwitchingStrategy
     from switchnet.strategies.terms import Terms as Terms
 
@@ -33,18 +33,18 @@ _HOMES = {
     "Run": "reports.results",
     "SwitchingStrategy": "strategies.strategy",
     "Terms": "strategies.terms",
-    "audit": "runners.auditing",
-    "check": "runners.check",
-    "compare": "runners.running",
+    "audit": "runners.commands.audit",
+    "check": "runners.commands.check",
+    "compare": "runners.commands.compare",
     "fetch": "feeds.download.fetch",
-    "load_run": "runners.store",
-    "orders": "runners.ordering",
-    "paper": "runners.replicating",
-    "replay": "runners.replaying",
-    "run": "runners.running",
+    "load_run": "runners.run_folder.reading",
+    "orders": "runners.commands.orders",
+    "paper": "runners.commands.paper",
+    "replay": "runners.commands.replay",
+    "run": "runners.commands.run",
     "simulate": "feeds.simulated",
-    "sweep": "runners.sweeping",
-    "volatility": "runners.replicating",
+    "sweep": "runners.commands.sweep",
+    "volatility": "runners.commands.volatility",
 }
 __all__ = list(_HOMES)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import uuid
@@ -11,7 +12,6 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-from platformdirs import user_cache_dir
 from pyarrow import csv
 
 _FORMULA_START = r"'*[=+\-@\t\r]"
@@ -23,8 +23,9 @@ _TYPES = {
 }
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("SWITCHNET_CACHE") or user_cache_dir("switchnet"))
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

@@ -7,10 +7,42 @@ This module stays free of numpy and pandas, so that `--help` is instant.
 from __future__ import annotations
 
 import math
-from dataclasses import Field, dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, SupportsFloat, SupportsIndex
 
 from switchnet.errors import SettingsError
+
+
+@dataclass(frozen=True)
+class Setting:
+    default: Any
+    kind: type
+    """bool, int, float, str, Path, date, or tuple for a repeatable string."""
+    help: str
+    choices: tuple[str, ...]
+    low: float
+    high: float
+
+    @property
+    def shown_default(self) -> str:
+        """Blank where there is none, or where the help text explains it."""
+        if self.default is None or self.default == ():
+            return ""
+        return f"{self.default:,.15g}" if self.kind is float else str(self.default).lower()
+
+    def check(self, name: str, value: Any) -> None:
+        if self.choices and value not in self.choices:
+            raise SettingsError(f"{flag(name)} is {value!r}. Use one of: {', '.join(self.choices)}.")
+        if self.kind is bool and not isinstance(value, bool):
+            raise SettingsError(f"{flag(name)} is {value!r}. Use true or false.")
+        if self.kind in (int, float) and not self._in_range(value):
+            noun = "whole number" if self.kind is int else "number"
+            span = f"from {self.low:g} to {self.high:g}" if math.isfinite(self.high) else f"of at least {self.low:g}"
+            raise SettingsError(f"{flag(name)} is {value!r}. Use a {noun} {span}.")
+
+    def _in_range(self, value: Any) -> bool:
+        numeric = isinstance(value, SupportsIndex if self.kind is int else SupportsFloat)
+        return numeric and not isinstance(value, bool) and math.isfinite(value) and self.low <= value <= self.high
 
 
 def option(
@@ -22,8 +54,8 @@ def option(
     low: float = -math.inf,
     high: float = math.inf,
 ) -> Any:
-    """Declare a setting. `kind` is bool, int, float, str, Path, date, or tuple for a repeatable string."""
-    return field(default=default, metadata={"kind": kind, "help": help, "choices": choices, "low": low, "high": high})
+    """Declare a setting."""
+    return field(default=default, metadata={"setting": Setting(default, kind, help, choices, low, high)})
 
 
 def flag(name: str) -> str:
@@ -31,25 +63,22 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _check(setting: Field[Any], value: Any) -> None:
-    kind, choices, low, high = (setting.metadata[key] for key in ("kind", "choices", "low", "high"))
-    if choices and value not in choices:
-        raise SettingsError(f"{flag(setting.name)} is {value!r}. Use one of: {', '.join(choices)}.")
-    if kind is bool and not isinstance(value, bool):
-        raise SettingsError(f"{flag(setting.name)} is {value!r}. Use true or false.")
-    if kind in (int, float):
-        numeric = hasattr(value, "__index__" if kind is int else "__float__") and not isinstance(value, bool)
-        if not (numeric and math.isfinite(value) and low <= value <= high):
-            span = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of at least {low:g}"
-            raise SettingsError(f"{flag(setting.name)} is {value!r}. Use a {'whole ' * (kind is int)}number {span}.")
-
-
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """A group of settings, checked when it is made."""
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            value = getattr(self, setting.name)
+        for name, setting in declared(type(self)).items():
+            value = vars(self)[name]
             if value is not None or setting.default is not None:
-                _check(setting, value)
+                setting.check(name, value)
+
+
+def declared(group: type[Options]) -> dict[str, Setting]:
+    """A group's settings, by name."""
+    return {each.name: each.metadata["setting"] for each in fields(group) if each.metadata}
+
+
+def setting_names(*items: type[Options] | str) -> list[str]:
+    """The names in some groups of settings and some single ones."""
+    return [name for item in items for name in ([item] if isinstance(item, str) else declared(item))]

@@ -10,9 +10,10 @@ from switchnet.feeds.filters import Universe
 from switchnet.feeds.market import Market
 from switchnet.feeds.simulated import simulate
 from switchnet.models.baselines import ScoreTable
+from switchnet.models.scoring import score
+from switchnet.runners import pipeline
 from switchnet.runners.cli import main
-from switchnet.runners.experiment import Experiment
-from switchnet.runners.inputs import prepare
+from switchnet.runners.job import prepare
 from switchnet.runners.settings import resolve_settings
 
 QUICK = {"train_years": 1, "steps": 20, "ensemble": 2}
@@ -25,14 +26,27 @@ def small_market(**changes):
     return simulate(**{"stocks": 50, "first": "2013-11-01", "last": "2017-03-31"} | changes)
 
 
+class Trial:
+    """The pipeline's steps on a market in memory, one at a time."""
+
+    def __init__(self, market, settings):
+        self.plan = pipeline.check(prepare(resolve_settings(**QUICK | settings), market))
+        self.job, self.walk, self.settings = self.plan.job, self.plan.walk, self.plan.job.settings
+
+    def forecaster(self, name, cached=True):
+        return next(each for each in self.plan.forecasters if each.name == name).fit(self.walk, cached=cached)
+
+    def score(self, forecaster):
+        return score(forecaster, self.walk)
+
+
 def experiment(market, **settings):
-    return Experiment(prepare(resolve_settings(**QUICK | settings), market))
+    return Trial(market, settings)
 
 
 def outcome(market, model, **settings):
-    trial = experiment(market, model=model, **settings)
-    forecaster = trial.forecaster(next(iter(trial.settings.models)))
-    return trial.trade(forecaster, trial.score(forecaster))
+    plan = experiment(market, model=model, **settings).plan
+    return pipeline.evaluate(plan, pipeline.fit(plan)[0])
 
 
 def scrambled_after(market, date, seed=1):

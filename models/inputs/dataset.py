@@ -3,36 +3,36 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from switchnet.feeds.bars import Bars
-from switchnet.feeds.filters import Universe
 from switchnet.feeds.limits import BYTES_PER_CELL, refuse_past_memory
-from switchnet.feeds.universe import eligible
-from switchnet.models.inputs.features import MARKET_INPUTS, STOCK_INPUTS, Inputs, day_inputs
+from switchnet.models.inputs.features import Inputs, InputSpec, day_inputs
 from switchnet.models.inputs.labels import forward_returns, labels
 from switchnet.threads import thread_map
 
-_BYTES_PER_ROW = 180
-"""The inputs, the label and the stock, and the daily score that is made from them."""
+_BYTES_BESIDE_INPUTS = 48
+"""A row's label and stock, and the daily score that is made from it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Days are rows of the market. Day d owns rows starts[d] to starts[d + 1]; days outside the span own none."""
+    """Days are rows of the bars. Day d owns rows starts[d] to starts[d + 1]; days outside the span own none."""
 
     starts: np.ndarray
     stocks: np.ndarray
-    """[row]: the market's column."""
+    """[row]: the column of the bars."""
     stock: np.ndarray
-    """float32 [row, 33]."""
+    """float32 [row, input]."""
     market: np.ndarray
-    """float32 [day, 41]."""
-    target: np.ndarray
-    """float32 [row]. Meaningless in the market's last 20 days, which no fold reaches."""
+    """float32 [day, input]."""
+    targets: np.ndarray
+    """float32 [version, row]. Only a placebo has several versions, one for each member. They mean nothing in the
+    last days of the bars, which no fold reaches."""
 
     def rows(self, day: int) -> slice:
         return slice(self.starts[day], self.starts[day + 1])
@@ -48,40 +48,38 @@ class Dataset:
     def _digests(self) -> list[bytes]:
         def digest(day: int) -> bytes:
             content = hashlib.sha256(self.stock[self.rows(day)].data)
-            content.update(self.target[self.rows(day)].data)
+            content.update(self.targets[:, self.rows(day)].tobytes())
             content.update(self.market[day].data)
             return content.digest()
 
         return thread_map(digest, range(len(self.market)))
 
-    def digest(self, days: range) -> str:
-        """Identifies everything that a network can learn from these days."""
-        return hashlib.sha256(b"".join(self._digests[days.start : days.stop])).hexdigest()
+    def digest(self, days: np.ndarray) -> str:
+        """Identifies everything that a model can learn from these days."""
+        return hashlib.sha256(b"".join(self._digests[day] for day in days)).hexdigest()
 
 
-def universes(bars: Bars, universe: Universe, days: range) -> dict[int, np.ndarray]:
-    """Each day's eligible stocks."""
-    return dict(zip(days, thread_map(lambda day: eligible(bars.through(day), universe), days), strict=True))
-
-
-def build_dataset(bars: Bars, members: dict[int, np.ndarray], literal: bool) -> Dataset:
-    """Rows for the days and stocks of `members`."""
-    starts = np.cumsum([0, *(len(members.get(day, ())) for day in range(len(bars.dates)))])
-    need = starts[-1] * _BYTES_PER_ROW + bars.mark.size * BYTES_PER_CELL
-    what = f"The job has its prices and {starts[-1]:,} rows of inputs"
-    refuse_past_memory(what, need, "Lower --max-names or --train-years, or shorten the period.")
+def build_dataset(bars: Bars, universes: Mapping[int, np.ndarray], spec: InputSpec) -> Dataset:
+    """`universes` has the eligible stocks of each day that is wanted."""
+    starts = np.cumsum([0, *(len(universes.get(day, ())) for day in range(len(bars.dates)))])
+    rows, width = starts[-1], len(spec.stock_columns)
+    refuse_past_memory(
+        f"The job has its prices and {rows:,} rows of inputs",
+        rows * (4 * width + _BYTES_BESIDE_INPUTS) + bars.mark.size * BYTES_PER_CELL,
+        "Lower --max-names or --train-years, or shorten the period.",
+    )
     data = Dataset(
-        starts,
-        np.empty(starts[-1], np.int32),
-        np.empty((starts[-1], STOCK_INPUTS), np.float32),
-        np.full((len(bars.dates), MARKET_INPUTS), np.nan, np.float32),
-        np.empty(starts[-1], np.float32),
+        starts=starts,
+        stocks=np.empty(rows, np.int32),
+        stock=np.empty((rows, width), np.float32),
+        market=np.full((len(bars.dates), len(spec.market_columns)), np.nan, np.float32),
+        targets=np.empty((1, rows), np.float32),
     )
 
     def fill(day: int) -> None:
-        inputs, rows = day_inputs(bars.through(day), members[day], literal), data.rows(day)
-        data.stocks[rows], data.stock[rows], data.market[day] = inputs.stocks, inputs.stock, inputs.market
-        data.target[rows] = labels(forward_returns(bars, day, inputs.stocks))
+        inputs, own = day_inputs(bars.through(day), universes[day], spec), data.rows(day)
+        data.stocks[own], data.stock[own], data.market[day] = inputs.stocks, inputs.stock, inputs.market
+        data.targets[0, own] = labels(forward_returns(bars, day, inputs.stocks))
 
-    thread_map(fill, members)
+    thread_map(fill, universes)
     return data

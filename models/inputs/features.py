@@ -1,64 +1,131 @@
-"""The networks' inputs on one day (section 4.1), from a window of bars that ends on that day.
+"""A model's inputs on one day (section 4.1), from a window of bars that ends on that day.
 
-Training, the backtest and tomorrow's orders all call these, one day at a time, so none can see a later bar.
+Training, the backtest and tomorrow's orders all call `day_inputs`, one day at a time, so none can see a later bar.
+
+Inputs come in named groups. A saved fit lists the names of its own, and is always scored with those. So a group's
+meaning never changes: another meaning is another name.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from switchnet.feeds.bars import HISTORY, MONTH, Bars
+from switchnet.feeds.calendar import DAY, USUAL_YEAR
 from switchnet.models.ranks import normal_scores, z_scores
 
-STOCK_INPUTS = 33
-MARKET_INPUTS = 41
-DAILY, MONTHLY, JANUARY = slice(0, 20), slice(20, 32), 32
-"""Columns of the stock inputs: daily lags 1 to 20, monthly lags 2 to 13, and the January flag."""
-
-_PRICE_ROWS = -1 - np.r_[0:MONTH, MONTH : HISTORY + 1 : MONTH]  # newest first
+DAILY, MONTHLY = slice(0, 20), slice(20, 32)
+"""Columns of the returns: daily lags 1 to 20, then monthly lags 2 to 13."""
+_PRICE_ROWS = -1 - np.r_[0:MONTH, MONTH : HISTORY + 1 : MONTH]
+"""The closes between those returns, newest first."""
+_VIX_DAYS, _PREMIUM_MONTHS = 23, 6
 _LEAST_VARIANCE = 1e-6
+"""An index that stands still for a month must not give a log of zero."""
+
+
+@dataclass(frozen=True)
+class Group:
+    columns: tuple[str, ...]
+    build: Callable[[Bars, np.ndarray, bool], np.ndarray]
+    """From the bars, the day's universe and `paper_inputs`: [stock, column], or [column] for the market."""
+
+
+def _returns(bars: Bars, stocks: np.ndarray, paper_inputs: bool) -> np.ndarray:
+    prices = bars.mark[_PRICE_ROWS].take(stocks, axis=1)
+    if paper_inputs:
+        return z_scores(np.vstack([prices[DAILY] / prices[MONTH], prices[MONTHLY] / prices[-1]])).T
+    return normal_scores(prices[:-1] / prices[1:] - 1).T
+
+
+def _january(bars: Bars, stocks: np.ndarray, paper_inputs: bool) -> np.ndarray:
+    middle_of_holding_month = (bars.dates[-1] + 14 * DAY).item()
+    return np.full((len(stocks), 1), middle_of_holding_month.month == 1)
+
+
+def variance_inputs(index: np.ndarray | None, vix: np.ndarray | None, paper_inputs: bool) -> np.ndarray:
+    """Variances of months t-2 to t-13, 23 days of VIX squared, and risk premiums of t-1 to t-6, newest first.
+
+    All are annual variances: levels if `paper_inputs`, else logs. NaN where the series are absent or too short.
+    """
+    if index is None or vix is None or len(index) <= HISTORY:
+        return np.full(len(MARKET_GROUPS["variance"].columns), np.nan, np.float32)
+    squares = np.diff(np.log(index[-HISTORY - 1 :]))[::-1] ** 2
+    realised = USUAL_YEAR * squares.reshape(-1, MONTH).mean(axis=1)
+    implied = (vix[: -_PREMIUM_MONTHS * MONTH : -1] / 100) ** 2
+    if not paper_inputs:
+        realised, implied = np.log(np.maximum(realised, _LEAST_VARIANCE)), np.log(implied)
+    premiums = implied[::MONTH] - realised[:_PREMIUM_MONTHS]
+    return np.concatenate([realised[1:], implied[:_VIX_DAYS], premiums], dtype=np.float32)
+
+
+def _variance(bars: Bars, stocks: np.ndarray, paper_inputs: bool) -> np.ndarray:
+    return variance_inputs(bars.index, bars.vix, paper_inputs)
+
+
+def _lags(name: str, first: int, last: int) -> tuple[str, ...]:
+    return tuple(f"{name}_{lag}" for lag in range(first, last + 1))
+
+
+STOCK_GROUPS = {
+    "returns": Group(_lags("day", 1, 20) + _lags("month", 2, 13), _returns),
+    "january": Group(("january",), _january),
+}
+MARKET_GROUPS = {
+    "variance": Group(
+        _lags("variance", 2, 13) + _lags("vix", 1, _VIX_DAYS) + _lags("premium", 1, _PREMIUM_MONTHS), _variance
+    ),
+}
+
+
+@dataclass(frozen=True)
+class InputSpec:
+    """Which inputs a fit reads, in order.
+
+    >>> len(InputSpec().stock_columns), len(InputSpec().market_columns)
+    (33, 41)
+    """
+
+    paper_inputs: bool = False
+    """Cumulated, z-scored returns and variances in levels, in place of normal scores and logs."""
+    stock: tuple[str, ...] = ("returns", "january")
+    market: tuple[str, ...] = ("variance",)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> InputSpec:
+        tuples: dict[str, Any] = {key: tuple(value) for key, value in stored.items() if isinstance(value, list)}
+        return cls(**stored | tuples)
+
+    @property
+    def stock_columns(self) -> list[str]:
+        return [column for name in self.stock for column in STOCK_GROUPS[name].columns]
+
+    @property
+    def market_columns(self) -> list[str]:
+        return [column for name in self.market for column in MARKET_GROUPS[name].columns]
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """One day's."""
+
     stocks: np.ndarray
-    """Columns of the market."""
+    """Columns of the bars."""
     stock: np.ndarray
-    """float32 [stock, 33]."""
+    """float32 [stock, input], normalised across `stocks`."""
     market: np.ndarray
-    """float32 [41], not yet scaled."""
+    """float32 [input], not yet scaled."""
 
 
-def stock_inputs(bars: Bars, stocks: np.ndarray, literal: bool) -> np.ndarray:
-    """[stock, 33]. Returns are normalised across `stocks`: cumulated and z-scored if `literal`, else ranked."""
-    prices = bars.mark[_PRICE_ROWS].take(stocks, axis=1)
-    inputs = np.empty((len(stocks), STOCK_INPUTS), np.float32)
+def day_inputs(bars: Bars, stocks: np.ndarray, spec: InputSpec) -> Inputs:
+    def build(groups: list[Group]) -> np.ndarray:
+        parts = [group.build(bars, stocks, spec.paper_inputs) for group in groups]
+        return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+    market = build([MARKET_GROUPS[name] for name in spec.market])
     if not len(stocks):
-        return inputs
-    if literal:
-        inputs[:, :JANUARY] = z_scores(np.vstack([prices[DAILY] / prices[MONTH], prices[MONTHLY] / prices[-1]])).T
-    else:
-        inputs[:, :JANUARY] = normal_scores(prices[:-1] / prices[1:] - 1).T
-    inputs[:, JANUARY] = (bars.dates[-1] + 14).item().month == 1  # the middle of the holding month
-    return inputs
-
-
-def market_inputs(index: np.ndarray | None, vix: np.ndarray | None, literal: bool) -> np.ndarray:
-    """[41]: variances of months t-2 to t-13, 23 days of VIX squared, risk premiums of t-1 to t-6, newest first.
-
-    All are annual variances: levels if `literal`, else logs. NaN where the series are absent or too short.
-    """
-    if index is None or vix is None or len(index) <= HISTORY:
-        return np.full(MARKET_INPUTS, np.nan, np.float32)
-    squares = np.diff(np.log(index[-HISTORY - 1 :]))[::-1] ** 2
-    realised = 252 * squares.reshape(-1, MONTH).mean(axis=1)
-    implied = (vix[: -6 * MONTH : -1] / 100) ** 2
-    if not literal:
-        realised, implied = np.log(np.maximum(realised, _LEAST_VARIANCE)), np.log(implied)
-    return np.concatenate([realised[1:], implied[:23], implied[::MONTH] - realised[:6]], dtype=np.float32)
-
-
-def day_inputs(bars: Bars, stocks: np.ndarray, literal: bool) -> Inputs:
-    return Inputs(stocks, stock_inputs(bars, stocks, literal), market_inputs(bars.index, bars.vix, literal))
+        return Inputs(stocks, np.empty((0, len(spec.stock_columns)), np.float32), market)
+    return Inputs(stocks, build([STOCK_GROUPS[name] for name in spec.stock]), market)

@@ -3,47 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from switchnet.models.fits import Member
 from switchnet.models.inputs.dataset import Dataset
-from switchnet.models.inputs.features import MARKET_INPUTS
 from switchnet.models.neural.layers import Drop, keep
 from switchnet.models.recipes import Recipe
 
 BLOCK = 100
 """Steps whose rows are drawn at once."""
-_OFFSETS, _SHIFT, _CUTS = 2**18, 67, 64
-
-
-@dataclass(frozen=True, eq=False)
-class Member:
-    """One network to fit. Its random draws depend on `seed` and `year` alone."""
-
-    seed: int
-    year: int
-    train: np.ndarray
-    """Days of the dataset."""
-    validate: np.ndarray
-    target_offset: int = 0
-    """Where its labels begin in the dataset's, which may hold several versions end to end."""
-
-    def generator(self, purpose: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, self.year, purpose])
-
-    def scaler(self, data: Dataset) -> np.ndarray:
-        """[2, 41]: the mean and the deviation of the market inputs over the training days."""
-        window = data.market[self.train].astype(np.float64)
-        deviation = window.std(axis=0)
-        return np.stack([window.mean(axis=0), np.where(deviation > 0, deviation, 1)]).astype(np.float32)
+_POOL_OFFSETS = 2**18
+"""The places in a pool at which a step may start: enough that few steps of a fit share one."""
+_CUT_SHIFT = 67
+"""Each cut within a step starts this much further on, so that no two layers get the same values in the same place."""
+_MOST_CUTS = 64
+"""No network asks for more dropout masks in a step."""
 
 
 def scale(market: Tensor, scalers: Tensor) -> Tensor:
-    """Standardise [member, 41, date] by [member, 2, 41]."""
+    """Standardise [member, input, date] by [member, 2, input]."""
     return (market - scalers[:, 0, :, None]) / scalers[:, 1, :, None]
 
 
@@ -54,7 +35,9 @@ class Pool:
     """
 
     def __init__(self, values: np.ndarray, device: torch.device) -> None:
-        self._windows = torch.tensor(values, dtype=torch.float32, device=device).unfold(0, len(values) - _OFFSETS, 1)
+        self._windows = torch.tensor(values, dtype=torch.float32, device=device).unfold(
+            0, len(values) - _POOL_OFFSETS, 1
+        )
 
     def move(self, offset: Tensor) -> None:
         """Start a step. The offset is a tensor, so that a CUDA graph reads a new one on each replay."""
@@ -62,21 +45,18 @@ class Pool:
 
     def like(self, x: Tensor) -> Tensor:
         """The next [feature, row] cut."""
-        self._cursor += _SHIFT
+        self._cursor += _CUT_SHIFT
         return self._window[self._cursor : self._cursor + x.shape[1] * x.shape[2]].view(x.shape[1:])
 
 
-@dataclass(frozen=True, eq=False)
 class Resident:
     """A dataset on the device that trains on it."""
 
-    data: Dataset
-    device: torch.device
-
-    @cached_property
-    def tensors(self) -> tuple[Tensor, ...]:
-        arrays = self.data.stock, self.data.market, self.data.target
-        return tuple(torch.from_numpy(array).to(self.device) for array in arrays)
+    def __init__(self, data: Dataset, device: torch.device) -> None:
+        self.data, self.device = data, device
+        self.stock, self.market, self.targets = (
+            torch.from_numpy(array).to(device) for array in (data.stock, data.market, data.targets)
+        )
 
 
 class Batches:
@@ -85,9 +65,11 @@ class Batches:
     def __init__(self, resident: Resident, members: Sequence[Member], recipe: Recipe) -> None:
         self.resident, self.members, self.recipe = resident, members, recipe
         self.scalers = torch.tensor(np.stack([m.scaler(resident.data) for m in members]), device=resident.device)
-        self._target_offsets = torch.tensor([[m.target_offset] for m in members], device=resident.device)
+        rows = resident.data.targets.shape[1]
+        self._target_offsets = torch.tensor([[m.version * rows] for m in members], device=resident.device)
         random = np.random.default_rng(0)
-        size = _OFFSETS + _SHIFT * _CUTS + MARKET_INPUTS * recipe.dates * recipe.stocks
+        widest = max(resident.data.stock.shape[1], resident.data.market.shape[1], recipe.width)
+        size = _POOL_OFFSETS + _CUT_SHIFT * _MOST_CUTS + widest * recipe.dates * recipe.stocks
         self._noise = Pool(random.standard_normal(size), resident.device)
         self._masks = Pool((random.random(size) >= recipe.dropout) / (1 - recipe.dropout), resident.device)
 
@@ -103,16 +85,15 @@ class Batches:
                 within = random.random((BLOCK, stocks, dates)) * (starts[days + 1] - starts[days])
                 block[:, slot, :dates] = days[:, 0]
                 block[:, slot, dates:-1] = (starts[days] + within.astype(np.int64)).reshape(BLOCK, -1)
-            block[:, :, -1] = offsets.integers(_OFFSETS, size=(BLOCK, 1))
+            block[:, :, -1] = offsets.integers(_POOL_OFFSETS, size=(BLOCK, 1))
             yield torch.from_numpy(block[: steps - done]).to(self.resident.device)
 
     def gather(self, draw: Tensor, noisy: bool = True) -> tuple[Tensor, Tensor, Drop, Tensor]:
         """A network's three arguments, and the targets [member, row]."""
-        all_stock, all_market, all_target = self.resident.tensors
-        recipe = self.recipe
+        resident, recipe = self.resident, self.recipe
         days, rows = draw[:, : recipe.dates], draw[:, recipe.dates : -1]
-        stock, market = _take(all_stock, rows), scale(_take(all_market, days), self.scalers)
-        target = all_target.take(rows + self._target_offsets)
+        stock, market = _take(resident.stock, rows), scale(_take(resident.market, days), self.scalers)
+        target = resident.targets.take(rows + self._target_offsets)
         if not noisy:
             return stock, market, keep, target
         for pool in (self._noise, self._masks):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
@@ -11,13 +11,26 @@ from switchnet.errors import SettingsError
 
 
 def choose_device(name: str) -> torch.device:
-    """`auto` takes a GPU if there is one. A device that was asked for by name is never replaced."""
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if name == "auto":
-        name = next(kind for kind, found in present.items() if found)
-    if not present.get(name):
-        raise SettingsError(f"--device is {name}, but torch {torch.__version__} finds no such device. Use auto or cpu.")
-    return torch.device(name)
+    """`auto` takes CUDA if there is a GPU, and else the CPU. A device that was asked for by name is never replaced."""
+    if name in ("auto", "cuda") and torch.cuda.is_available():
+        return torch.device("cuda", torch.cuda.current_device())
+    if name in ("auto", "cpu"):
+        return torch.device("cpu")
+    raise SettingsError(f"--device is {name}, but torch {torch.__version__} finds no such device. Use auto or cpu.")
+
+
+def describe(device: torch.device) -> str:
+    """Whatever about the device and its libraries changes how sums are rounded."""
+    hardware = f"cpu ({torch.backends.cpu.get_cpu_capability()})"
+    if device.type == "cuda":
+        precision = "TF32" if torch.backends.cuda.matmul.fp32_precision == "tf32" else "float32"
+        hardware = f"cuda ({torch.cuda.get_device_name(device)}, {precision})"
+    return f"torch {torch.__version__} on {hardware}"
+
+
+def own_random_state() -> AbstractContextManager[None]:
+    """Puts torch's generators back as the caller had them."""
+    return torch.random.fork_rng(devices=[torch.cuda.current_device()] if torch.cuda.is_initialized() else [])
 
 
 @contextmanager

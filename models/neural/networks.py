@@ -1,6 +1,6 @@
 """The five networks, each written once for any number of members.
 
-`forward` takes stock inputs [member, 33, row] and market inputs [member, 41, date], where row r belongs to
+`forward` takes stock inputs [member, input, row] and market inputs [member, input, date], where row r belongs to
 date r % dates, and gives logits [member, row].
 """
 
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from switchnet.models.inputs.features import MARKET_INPUTS, STOCK_INPUTS
+from switchnet.models.inputs.features import InputSpec
 from switchnet.models.neural.layers import Block, Dense, Drop, StackedLinear, keep
 from switchnet.models.recipes import Recipe
 
@@ -24,10 +24,8 @@ class Network(nn.Module):
     capturable = True
     """Whether a step may be recorded as a CUDA graph."""
     stackable = True
-    source = ""
-    """A digest of the code, for a network that is not built in."""
 
-    def __init__(self, members: int, recipe: Recipe) -> None:
+    def __init__(self, members: int, inputs: InputSpec, recipe: Recipe) -> None:
         super().__init__()
         self.size = members
 
@@ -38,6 +36,10 @@ class Network(nn.Module):
                 bound = layer.weight.shape[2] ** -0.5
                 drawn = np.stack([random.uniform(-bound, bound, layer.weight.shape[1:]) for random in generators])
                 layer.weight.data.copy_(torch.from_numpy(drawn))
+
+    def mask(self, market: Tensor, drop: Drop = keep) -> Tensor | None:
+        """The switch's weights, if the network has one."""
+        return None
 
     def member_state(self, member: int) -> dict[str, Tensor]:
         return {name: tensor.chunk(self.size)[member].cpu().clone() for name, tensor in self.state_dict().items()}
@@ -57,30 +59,34 @@ class Blocks(nn.ModuleList):
 
 
 class Linear(Network):
-    """Logistic regression. The deeper networks put `hidden` layers before it."""
+    """Logistic regression."""
 
-    def __init__(self, members: int, recipe: Recipe) -> None:
-        super().__init__(members, recipe)
-        self.head = StackedLinear(members, STOCK_INPUTS, 1)
-
-    def hidden(self, stock: Tensor, market: Tensor, drop: Drop) -> Tensor:
-        return stock
+    def __init__(self, members: int, inputs: InputSpec, recipe: Recipe) -> None:
+        super().__init__(members, inputs, recipe)
+        self.head = StackedLinear(members, len(inputs.stock_columns), 1)
 
     def forward(self, stock: Tensor, market: Tensor, drop: Drop = keep) -> Tensor:
-        return self.head(self.hidden(stock, market, drop)).squeeze(1)
+        return self.head(stock).squeeze(1)
 
 
-class ResNet(Linear):
+class ResNet(Network):
     """The main module alone: the control that tests the paper's claim."""
 
     blocks, skip = 3, True
 
-    def __init__(self, members: int, recipe: Recipe) -> None:
-        super().__init__(members, recipe)
-        self.main = Blocks(members, STOCK_INPUTS, self.blocks, recipe, self.skip)
+    def __init__(self, members: int, inputs: InputSpec, recipe: Recipe) -> None:
+        super().__init__(members, inputs, recipe)
+        count, self.width = len(inputs.stock_columns), recipe.width
+        # A skip adds a block's input to its output, so inputs of another number are first mapped to the width.
+        self.embed = nn.Identity() if count == self.width else StackedLinear(members, count, self.width)
+        self.head = StackedLinear(members, self.width, 1)
+        self.main = Blocks(members, self.width, self.blocks, recipe, self.skip)
 
     def hidden(self, stock: Tensor, market: Tensor, drop: Drop) -> Tensor:
         return self.main(stock, drop)
+
+    def forward(self, stock: Tensor, market: Tensor, drop: Drop = keep) -> Tensor:
+        return self.head(self.hidden(self.embed(stock), market, drop)).squeeze(1)
 
 
 class PlainNetwork(ResNet):
@@ -94,17 +100,18 @@ class SwitchingResNet(ResNet):
 
     uses_market = True
 
-    def __init__(self, members: int, recipe: Recipe) -> None:
-        super().__init__(members, recipe)
-        self.switch = Blocks(members, MARKET_INPUTS, 3, recipe)
-        self.to_mask = StackedLinear(members, MARKET_INPUTS, STOCK_INPUTS)
+    def __init__(self, members: int, inputs: InputSpec, recipe: Recipe) -> None:
+        super().__init__(members, inputs, recipe)
+        count = len(inputs.market_columns)
+        self.switch = Blocks(members, count, 3, recipe)
+        self.to_mask = StackedLinear(members, count, self.width)
 
     def mask(self, market: Tensor, drop: Drop = keep) -> Tensor:
         """Weights that sum to one over features: [member, feature, date]."""
         return self.to_mask(self.switch(market, drop)).softmax(dim=1)
 
     def hidden(self, stock: Tensor, market: Tensor, drop: Drop) -> Tensor:
-        mask = self.mask(market, drop) * STOCK_INPUTS  # so that a uniform mask changes nothing
+        mask = self.mask(market, drop) * self.width  # so that a uniform mask changes nothing
         return (self.main(stock, drop).unflatten(2, (-1, market.shape[2])) * mask.unsqueeze(2)).flatten(2)
 
 
@@ -113,11 +120,11 @@ class AttentionResNet(ResNet):
 
     blocks = 11
 
-    def __init__(self, members: int, recipe: Recipe) -> None:
-        super().__init__(members, recipe)
-        masks = range(0, self.blocks, 2)
-        self.attend = nn.ModuleList(Dense(members, STOCK_INPUTS) for _ in masks)
-        self.to_mask = nn.ModuleList(StackedLinear(members, STOCK_INPUTS, STOCK_INPUTS) for _ in masks)
+    def __init__(self, members: int, inputs: InputSpec, recipe: Recipe) -> None:
+        super().__init__(members, inputs, recipe)
+        masks = range(0, len(self.main), 2)
+        self.attend = nn.ModuleList(Dense(members, self.width) for _ in masks)
+        self.to_mask = nn.ModuleList(StackedLinear(members, self.width, self.width) for _ in masks)
 
     def hidden(self, stock: Tensor, market: Tensor, drop: Drop) -> Tensor:
         x = stock
@@ -125,7 +132,7 @@ class AttentionResNet(ResNet):
             out = block(x, drop)
             if depth % 2 == 0:
                 mask = self.to_mask[depth // 2](self.attend[depth // 2](x)).softmax(dim=1)
-                out = out * mask * STOCK_INPUTS
+                out = out * mask * self.width
             x = out
         return x
 

@@ -8,6 +8,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -18,14 +19,19 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim.adamw import adamw
 
-from switchnet.models.neural.batches import BLOCK, Batches, Member, Resident
+from switchnet.models.fits import Member
+from switchnet.models.neural.batches import BLOCK, Batches, Resident
 from switchnet.models.neural.layers import Dense
 from switchnet.models.neural.networks import Network
 from switchnet.models.recipes import Recipe
 
 VALIDATE_EVERY = 10_000
 MEASURING_BATCHES = 32
+_WARM_UP_STEPS = 3
+"""CUDA's libraries set themselves up in the first steps, which a graph cannot record."""
 _PADDING = 64
+"""The optimiser rounds a vector's last few values differently. Without spare values at the end, a member's result
+would depend on its place in the stack."""
 WEIGHTS, LEARNING, MEASURING, VALIDATING = range(4)
 """Separate streams of random draws, so that none shifts another."""
 
@@ -38,7 +44,7 @@ class Trained:
 
     state: dict[str, Tensor]
     scaler: Tensor
-    """[2, 41]: the mean and the deviation of the market inputs."""
+    """[2, input]: the mean and the deviation of the market inputs."""
     curve: Tensor
     """[block, 3]: step, mean training loss since the last entry, and validation loss or NaN."""
 
@@ -51,7 +57,9 @@ def schedule(recipe: Recipe) -> np.ndarray:
     else:
         shape = recipe.rate_decay ** (step / 100)
     penalty = recipe.penalty * recipe.penalty_decay**step
-    return np.stack([recipe.rate * shape, np.where(penalty > 1e-20, penalty, 0)], axis=1)  # subnormals are slow
+    return np.stack(
+        [recipe.learning_rate * shape, np.where(penalty > 1e-20, penalty, 0)], axis=1
+    )  # subnormals are slow
 
 
 class Stack:
@@ -62,8 +70,7 @@ class Stack:
         self.network, self.batches, self.loss = network.to(device).train(), batches, loss
         named = {name: value for name, value in network.named_parameters() if value.requires_grad}
         sizes = [value.numel() for value in named.values()]
-        # Parameters and gradients are views of one padded vector each. The optimiser rounds a vector's last few
-        # values differently, so without the padding a member's result would depend on its place in the stack.
+        # Parameters and gradients are views of one vector each, so that the optimiser makes one call.
         self.flat, self.gradient, self.average, self.square, self.penalised = (
             torch.zeros(sum(sizes) + _PADDING, device=device) for _ in range(5)
         )
@@ -89,25 +96,30 @@ class Stack:
             adamw(
                 [self.flat], [self.gradient], [self.average], [self.square], [], [self.count],
                 fused=True, capturable=rate.is_cuda, amsgrad=False, maximize=False,
-                lr=rate, beta1=0.9, beta2=recipe.memory, eps=1e-8, weight_decay=recipe.weight_decay,
+                lr=rate, beta1=0.9, beta2=recipe.beta2, eps=1e-8, weight_decay=recipe.weight_decay,
             )  # fmt: skip
 
     def captured(self, *example: Tensor) -> Callable[..., None]:
-        """`step` as one CUDA graph."""
+        """`step` as one CUDA graph, or as it is if it cannot be captured."""
         static = [tensor.clone() for tensor in example]
         state = [self.flat, self.average, self.square, self.count, self.total]
         saved = [tensor.clone() for tensor in state]
-        side = torch.cuda.Stream()
-        side.wait_stream(torch.cuda.current_stream())
+        side, main, graph = torch.cuda.Stream(), torch.cuda.current_stream(), torch.cuda.CUDAGraph()
+        side.wait_stream(main)
         with torch.cuda.stream(side):
-            for _ in range(3):
+            for _ in range(_WARM_UP_STEPS):
                 self.step(*static)
-        torch.cuda.current_stream().wait_stream(side)
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
-            self.step(*static)
+        main.wait_stream(side)
         for tensor, before in zip(state, saved, strict=True):  # the warm-up must not count as training
             tensor.copy_(before)
+        try:
+            # The outer block restores the stream if capture fails. The mode lets the caller's threads use the GPU.
+            with torch.cuda.stream(main), torch.cuda.graph(graph, capture_error_mode="thread_local"):
+                self.step(*static)
+        except RuntimeError as error:
+            reason = str(error).partition("\n")[0]
+            warnings.warn(f"CUDA could not capture a step as a graph, so training is slower: {reason}", stacklevel=1)
+            return self.step
 
         def replay(*arguments: Tensor) -> None:
             for tensor, value in zip(static, arguments, strict=True):

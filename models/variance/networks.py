@@ -7,40 +7,42 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
+from switchnet.models.fits import Member
 from switchnet.models.inputs.dataset import Dataset
-from switchnet.models.inputs.features import MARKET_INPUTS, STOCK_INPUTS
-from switchnet.models.neural.batches import Member, scale
+from switchnet.models.inputs.features import InputSpec
+from switchnet.models.neural.batches import scale
 from switchnet.models.neural.devices import choose_device, one_thread
-from switchnet.models.neural.fitting import train_members
+from switchnet.models.neural.fitting import Trainer
 from switchnet.models.neural.layers import Dense, Drop, StackedLinear, keep
 from switchnet.models.neural.networks import Blocks, Network
-from switchnet.models.neural.trainer import train_stack
 from switchnet.models.recipes import Recipe, Training
 from switchnet.models.variance.sample import Sample, Split
 from switchnet.progress import Track, silent
 
-RECIPE = Recipe(literal_inputs=True, steps=500, dates=256, stocks=1, stock_noise=0.0, weight_decay=0.1, ensemble=5)
+RECIPE = Recipe(paper_inputs=True, steps=500, dates=256, stocks=1, stock_noise=0.0, weight_decay=0.1, ensemble=5)
+INPUTS = InputSpec(paper_inputs=True, stock=())
 NOISES = (0.1, 0.3, 1.0)
 
 
 class VarianceNetwork(Network):
-    """Market inputs [member, 41, date] to a variance [member, date], through `depth` hidden layers."""
+    """Market inputs [member, input, date] to a variance [member, date], through `depth` hidden layers."""
 
     uses_market = True
     depth, residual = 1, False
 
-    def __init__(self, members: int, recipe: Recipe) -> None:
-        super().__init__(members, recipe)
-        self.blocks = Blocks(members, MARKET_INPUTS, self.depth // 2 * self.residual, recipe)
-        self.plain = nn.ModuleList(Dense(members, MARKET_INPUTS) for _ in range(0 if self.residual else self.depth))
-        self.head = StackedLinear(members, MARKET_INPUTS, 1)
+    def __init__(self, members: int, inputs: InputSpec, recipe: Recipe) -> None:
+        super().__init__(members, inputs, recipe)
+        width = len(inputs.market_columns)
+        blocks, plain = (self.depth // 2, 0) if self.residual else (0, self.depth)
+        self.blocks = Blocks(members, width, blocks, recipe)
+        self.plain = nn.ModuleList(Dense(members, width) for _ in range(plain))
+        self.head = StackedLinear(members, width, 1)
 
     def forward(self, stock: Tensor, market: Tensor, drop: Drop = keep) -> Tensor:
         x = self.blocks(market, drop)
@@ -78,17 +80,15 @@ class _Fitter:
         data = Dataset(
             starts=np.arange(len(train) + 1),
             stocks=np.zeros(len(train), np.int32),
-            stock=np.zeros((len(train), STOCK_INPUTS), np.float32),
+            stock=np.zeros((len(train), 0), np.float32),
             market=self.sample.inputs[train],
-            target=((target - centre) / spread).astype(np.float32),
+            targets=((target - centre) / spread).astype(np.float32)[None],
         )
-        members, recipe = (
-            [Member(seed, 0, rows, rows[:0]) for seed in self.seeds],
-            replace(self.recipe, market_noise=noise),
-        )
-        squared_error = partial(train_stack, loss=mse_loss)
-        trained = train_members(network, data, members, recipe, self.device, self.advance, train=squared_error)
-        stack = network(len(trained), recipe).eval()
+        members = [Member(seed, 0, rows, rows[:0]) for seed in self.seeds]
+        recipe = replace(self.recipe, market_noise=noise)
+        trainer = Trainer(network, INPUTS, recipe, self.device, mse_loss)
+        trained = trainer.train(data, members, self.advance)
+        stack = network(len(trained), INPUTS, recipe).eval()
         stack.load_members([member.state for member in trained])
         market = scale(torch.tensor(self.sample.inputs.T)[None], torch.stack([member.scaler for member in trained]))
         with one_thread(), torch.inference_mode():

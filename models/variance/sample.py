@@ -15,7 +15,7 @@ from statsmodels.regression.linear_model import OLS
 from switchnet.errors import DataError
 from switchnet.feeds.bars import HISTORY
 from switchnet.feeds.readers.series import align
-from switchnet.models.inputs.features import market_inputs
+from switchnet.models.inputs.features import variance_inputs
 
 HORIZON = 22
 FEWEST_TRAINING_DAYS = 250
@@ -60,7 +60,7 @@ def build_sample(index: pd.Series, vix: pd.Series) -> Sample:
     if len(index.loc[vix.index[0] :]) <= HISTORY + HORIZON:
         raise DataError(f"The index and VIX share under {HISTORY + HORIZON + 1} days. Supply longer ones.")
     closes, points = index.to_numpy(), align(vix, pd.DatetimeIndex(index.index), "--vix")
-    inputs = np.stack([market_inputs(closes[: day + 1], points[: day + 1], True) for day in range(len(closes))])
+    inputs = np.stack([variance_inputs(closes[: day + 1], points[: day + 1], True) for day in range(len(closes))])
     squares = 252 * pd.Series(np.log(closes)).diff() ** 2
     # Each window is summed afresh: a running sum would carry one day's rounding into every later row.
     past = np.column_stack([np.convolve(squares, np.ones(days) / days)[: len(squares)] for days in (1, 5, HORIZON)])

@@ -11,7 +11,7 @@ from switchnet.feeds.filters import Universe
 from switchnet.feeds.universe import eligible
 from switchnet.models.baselines import Formula
 from switchnet.models.folds import first_test_day, make_fold
-from switchnet.models.inputs.features import market_inputs, stock_inputs
+from switchnet.models.inputs.features import InputSpec, day_inputs, variance_inputs
 from switchnet.models.inputs.labels import forward_returns, labels
 from switchnet.models.ranks import half_ranks
 
@@ -20,6 +20,10 @@ BARS = MARKET.bars.through(DAY)
 STOCKS = eligible(BARS, Universe())
 CLOSES = pd.DataFrame(MARKET.adjusted).ffill().iloc[: DAY + 1, STOCKS]
 VALUES = st.sampled_from([-1.5, -0.0, 0.0, 2.0]) | st.floats(-1e6, 1e6, width=32)
+
+
+def stock_inputs(bars, stocks, paper_inputs):
+    return day_inputs(bars, stocks, InputSpec(paper_inputs)).stock
 
 
 @given(arrays("f", st.tuples(st.integers(1, 4), st.integers(1, 12)), elements=VALUES))
@@ -31,14 +35,14 @@ def test_default_stock_inputs_are_normal_scores_of_each_periods_return():
     daily = [CLOSES.pct_change().iloc[-lag] for lag in range(1, 21)]
     monthly = [CLOSES.pct_change(20).iloc[-1 - 20 * back] for back in range(1, 13)]
     expected = stats.norm.ppf((pd.concat(daily + monthly, axis=1).rank() - 0.5) / len(STOCKS))
-    assert stock_inputs(BARS, STOCKS, literal=False)[:, :32] == pytest.approx(expected, abs=1e-6)
+    assert stock_inputs(BARS, STOCKS, paper_inputs=False)[:, :32] == pytest.approx(expected, abs=1e-6)
 
 
-def test_literal_stock_inputs_are_cumulated_and_z_scored():
+def test_the_papers_stock_inputs_are_cumulated_and_z_scored():
     daily = (CLOSES.iloc[-20:] / CLOSES.iloc[-21]).iloc[::-1]
     monthly = CLOSES.iloc[-21:-261:-20] / CLOSES.iloc[-261]
     expected = stats.zscore(pd.concat([daily, monthly]).T.to_numpy())
-    assert stock_inputs(BARS, STOCKS, literal=True)[:, :32] == pytest.approx(expected, abs=1e-5)
+    assert stock_inputs(BARS, STOCKS, paper_inputs=True)[:, :32] == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize(("date", "flag"), [("2015-11-30", 0), ("2015-12-31", 1), ("2016-01-29", 0)])
@@ -53,8 +57,8 @@ def test_market_inputs_use_trailing_variance():
     months = [DAY - 20 * back for back in range(13)]
     levels = [*variance[months[1:]], *implied[::-1][:23], *(implied - variance)[months[:6]]]
     logs = [*np.log(levels[:35]), *np.log(implied / variance)[months[:6]]]
-    assert market_inputs(BARS.index, BARS.vix, literal=True) == pytest.approx(levels, rel=1e-5)
-    assert market_inputs(BARS.index, BARS.vix, literal=False) == pytest.approx(logs, rel=1e-5)
+    assert variance_inputs(BARS.index, BARS.vix, paper_inputs=True) == pytest.approx(levels, rel=1e-5)
+    assert variance_inputs(BARS.index, BARS.vix, paper_inputs=False) == pytest.approx(logs, rel=1e-5)
 
 
 def test_formulas_are_the_textbook_ones():

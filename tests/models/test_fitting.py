@@ -13,9 +13,10 @@ from support import experiment, outcome, scrambled_after, small_market
 
 from switchnet.errors import DataError, SettingsError
 from switchnet.models.forecaster import Forecaster
-from switchnet.models.neural import fitting
-from switchnet.models.neural.custom import architecture
+from switchnet.models.inputs.features import InputSpec
+from switchnet.models.neural.custom import load_network
 from switchnet.models.neural.devices import choose_device
+from switchnet.models.neural.fitting import Trainer
 from switchnet.models.neural.trainer import Stack
 
 MARKET = small_market()
@@ -37,8 +38,8 @@ class Mine(torch.nn.Module):
 def trained(monkeypatch, tmp_path):
     """The year of each member that is really trained, with an empty cache."""
     monkeypatch.setenv("SWITCHNET_CACHE", str(tmp_path / "cache"))
-    years, real = [], fitting.train_members
-    monkeypatch.setattr(fitting, "train_members", lambda *a: years.extend(m.year for m in a[2]) or real(*a))
+    years, real = [], Trainer.train
+    monkeypatch.setattr(Trainer, "train", lambda *a: years.extend(m.year for m in a[2]) or real(*a))
     return years
 
 
@@ -66,7 +67,7 @@ def test_only_what_is_new_is_trained_and_the_result_is_that_of_a_cold_start(trai
     warm = outcome(MARKET, "switching")
     assert trained[2:] == [2017, 2017]
     trial = experiment(MARKET, model="switching")
-    assert trial.score(trial.fit("switching", trial.folds, cached=False)).scores.equals(warm.scores)
+    assert trial.score(trial.forecaster("switching", cached=False)).scores.equals(warm.scores)
     trained.clear()
     outcome(MARKET, "switching", ensemble=3)
     assert trained == [2016, 2017]
@@ -87,7 +88,7 @@ def test_a_damaged_cache_entry_is_fitted_again(trained, tmp_path):
 def test_a_saved_forecaster_scores_alike_and_never_on_dates_it_has_seen(tmp_path):
     trial = experiment(MARKET, model="switching")
     trial.forecaster("switching").save(tmp_path)
-    loaded, first = Forecaster.load(tmp_path), trial.scored_days.start
+    loaded, first = Forecaster.load(tmp_path), trial.job.scored_days.start
     daily = trial.score(trial.forecaster("switching")).scores
     for day in (first, first + 300):
         expected = daily.loc[daily["date"] == MARKET.dates[day], "score"]
@@ -99,7 +100,7 @@ def test_a_users_network_is_repeatable_and_an_edit_refits_it(trained, tmp_path):
     (tmp_path / "net.py").write_text(NETWORK)
     model, state = f"{tmp_path}/net.py:Mine", torch.get_rng_state()
     first, trial = outcome(MARKET, model), experiment(MARKET, model=model)
-    again = trial.fit("Mine", trial.folds, cached=False)
+    again = trial.forecaster("Mine", cached=False)
     assert trial.score(again).scores.equals(first.scores)
     assert torch.equal(state, torch.get_rng_state())
     again.save(tmp_path / "Mine")
@@ -115,9 +116,9 @@ def test_a_users_network_is_repeatable_and_an_edit_refits_it(trained, tmp_path):
 def test_an_edit_to_a_file_that_the_network_imports_changes_its_identity(tmp_path):
     (tmp_path / "net.py").write_text("from my_parts import Mine")
     (tmp_path / "my_parts.py").write_text(NETWORK)
-    before = architecture(f"{tmp_path}/net.py:Mine").source
+    before = load_network(tmp_path / "net.py", "Mine", InputSpec())[1].digest
     (tmp_path / "my_parts.py").write_text(NETWORK + "\nX = 1")
-    assert architecture(f"{tmp_path}/net.py:Mine").source != before
+    assert load_network(tmp_path / "net.py", "Mine", InputSpec())[1].digest != before
 
 
 @pytest.mark.parametrize(
@@ -134,13 +135,16 @@ def test_an_edit_to_a_file_that_the_network_imports_changes_its_identity(tmp_pat
 def test_a_faulty_network_is_refused_on_a_dummy_batch(tmp_path, old, new, cause):
     (tmp_path / "net.py").write_text(NETWORK.replace(old, new))
     with pytest.raises(SettingsError, match=cause):
-        architecture(f"{tmp_path}/net.py:Mine")
+        load_network(tmp_path / "net.py", "Mine", InputSpec())
 
 
 def test_auto_takes_a_gpu_and_a_named_device_is_never_replaced(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert choose_device("auto").type == "cuda"
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 1)
+    assert choose_device("auto") == torch.device("cuda:1")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert choose_device("auto").type == "cpu"
     with pytest.raises(SettingsError, match="no such device"):
         choose_device("cuda")
 
@@ -157,7 +161,7 @@ def test_a_model_does_not_load_backtrader_and_help_loads_no_heavy_library():
 def test_a_job_too_large_for_memory_is_refused(monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=10**6))
     with pytest.raises(DataError, match="Lower --max-names"):
-        experiment(MARKET).check()
+        experiment(MARKET)
 
     def exhaust(*_):
         raise torch.OutOfMemoryError

@@ -3,7 +3,7 @@
 import pytest
 from support import experiment, small_market
 
-from switchnet.models.recipes import NETWORKS
+from switchnet.models.neural.networks import ARCHITECTURES
 
 
 def rank_ics(market, models, **settings):
@@ -16,7 +16,7 @@ def wide_market(**signals):
 
 
 @pytest.mark.parametrize("preset", ["default", "paper", "slides"])
-@pytest.mark.parametrize("model", NETWORKS)
+@pytest.mark.parametrize("model", ARCHITECTURES)
 def test_every_network_learns_a_steady_signal_under_every_preset(model, preset):
     assert rank_ics(wide_market(steady=0.06, switch=0), [model], preset=preset, steps=400)[0] > 0.08
 

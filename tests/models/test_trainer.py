@@ -9,21 +9,23 @@ from support import experiment, small_market
 from torch import nn
 from torch.nn import functional
 
-from switchnet.models.neural import fitting
-from switchnet.models.neural.batches import Batches, Member, Resident
-from switchnet.models.neural.fitting import train_members
+from switchnet.models.fits import Member
+from switchnet.models.inputs.features import InputSpec
+from switchnet.models.neural import fitting, trainer
+from switchnet.models.neural.batches import Batches, Resident
+from switchnet.models.neural.fitting import Trainer
 from switchnet.models.neural.networks import ARCHITECTURES
 from switchnet.models.neural.trainer import LEARNING, MEASURING, MEASURING_BATCHES, WEIGHTS, schedule, train_stack
-from switchnet.models.recipes import RECIPES, Recipe
+from switchnet.models.recipes import PRESETS, Recipe
 
 CPU = torch.device("cpu")
 TRIAL = experiment(small_market())
-DATA = TRIAL.dataset
+DATA = TRIAL.walk.dataset(InputSpec())
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
 def members(*seeds):
-    days = DATA.usable(TRIAL.folds[0].train)
+    days = DATA.usable(TRIAL.walk.folds[0].train)
     return [Member(seed, 2016, days[:-30], days[-30:]) for seed in seeds]
 
 
@@ -63,14 +65,14 @@ class Plain(nn.Module):
 @pytest.mark.parametrize(
     ("kind", "recipe"),
     [
-        *((kind, Recipe(steps=4, rate=1e-4)) for kind in ARCHITECTURES),
-        ("switching", Recipe(steps=10, rate=1e-3, weight_decay=5)),
-        ("resnet", replace(RECIPES["paper"], steps=10, penalty=0.01, drop_everywhere=False, validation=0)),
+        *((kind, Recipe(steps=4, learning_rate=1e-4)) for kind in ARCHITECTURES),
+        ("switching", Recipe(steps=10, learning_rate=1e-3, weight_decay=5)),
+        ("resnet", replace(PRESETS["paper"].recipe, steps=10, penalty=0.01, drop_everywhere=False, validation=0)),
     ],
 )
 def test_a_member_computes_and_learns_as_a_plain_network_does(kind, recipe):
     stack, resident = members(5, 6, 7), Resident(DATA, CPU)
-    network = ARCHITECTURES[kind](3, recipe)
+    network = ARCHITECTURES[kind](3, InputSpec(), recipe)
     network.initialise([member.generator(WEIGHTS) for member in stack])
     plain, batches = Plain(kind, network.member_state(1)), Batches(resident, stack, recipe)
     optimiser = torch.optim.AdamW(plain.parameters(), weight_decay=recipe.weight_decay)
@@ -107,7 +109,11 @@ def test_a_member_computes_and_learns_as_a_plain_network_does(kind, recipe):
 
 
 def test_the_papers_schedule_decays_the_rate_every_hundred_steps_and_the_penalty_every_step():
-    assert schedule(RECIPES["paper"])[200] == pytest.approx([1e-3 * 0.995**2, 50 * 0.999**200])
+    assert schedule(PRESETS["paper"].recipe)[200] == pytest.approx([1e-3 * 0.995**2, 50 * 0.999**200])
+
+
+def train_members(network, data, stack, recipe, device):
+    return Trainer(network, InputSpec(), recipe, device).train(data, stack)
 
 
 def same(first, second):
@@ -135,14 +141,14 @@ def test_batches_come_only_from_a_members_own_days():
 def test_a_stack_filled_to_a_fixed_width_gives_the_same_members(monkeypatch):
     arguments = ARCHITECTURES["resnet"], DATA, members(0, 1, 2, 3), Recipe(steps=3), CPU
     free = train_members(*arguments)
-    monkeypatch.setitem(fitting.GPU_WIDTH, "cpu", 3)
+    monkeypatch.setitem(fitting.FILLED_STACK, "cpu", 3)
     assert all(same(*pair) for pair in zip(free, train_members(*arguments), strict=True))
 
 
 @cuda
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_a_cuda_graph_learns_as_the_cpu_does(preset):
-    recipe = replace(RECIPES[preset], steps=5, rate=1e-4)
+    recipe = replace(PRESETS[preset].recipe, steps=5, learning_rate=1e-4)
     network = ARCHITECTURES["switching"]
     cpu, gpu = (train_members(network, DATA, members(0, 1), recipe, torch.device(d))[1] for d in ("cpu", "cuda"))
     torch.testing.assert_close(gpu.curve, cpu.curve, atol=1e-3, rtol=0, equal_nan=True)
@@ -154,3 +160,42 @@ def test_cuda_results_do_not_depend_on_the_other_members():
     network, arguments = ARCHITECTURES["switching"], (Recipe(steps=150), torch.device("cuda"))
     alone = train_members(network, DATA, members(1), *arguments)
     assert same(alone[0], train_members(network, DATA, members(0, 2, 1), *arguments)[2])
+
+
+@cuda
+def test_training_on_cuda_leaves_the_callers_random_state_alone(tmp_path):
+    (tmp_path / "net.py").write_text(
+        "import torch\nclass Net(torch.nn.Linear):\n    def __init__(self, stock, market): super().__init__(stock, 1)\n"
+        "    def forward(self, stock, market): return super().forward(torch.dropout(stock, 0.5, self.training))\n"
+    )
+    before, trial = torch.cuda.get_rng_state(), experiment(small_market(), model=[f"{tmp_path}/net.py:Net", "linear"])
+    scores = [trial.score(trial.forecaster(name, cached=False)).scores for name in ("Net", "linear", "Net")]
+    assert torch.equal(before, torch.cuda.get_rng_state())
+    assert scores[0].equals(scores[2])
+
+
+@cuda
+def test_a_step_that_cannot_be_captured_says_so_and_learns_the_same():
+    class WaitsForTheGpu(ARCHITECTURES["resnet"]):
+        def forward(self, stock, *rest):
+            stock.sum().item()
+            return super().forward(stock, *rest)
+
+    arguments = DATA, members(0), Recipe(steps=20), torch.device("cuda")
+    with pytest.warns(UserWarning, match="could not capture"):
+        (eager,) = train_members(WaitsForTheGpu, *arguments)
+    (captured,) = train_members(ARCHITECTURES["resnet"], *arguments)
+    torch.testing.assert_close(eager.state, captured.state)
+
+
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_a_step_never_reads_a_value_back_from_the_device(kind, monkeypatch):
+    """That would break a CUDA graph. The meta device holds no values, so there it is an error."""
+    monkeypatch.setattr(trainer, "adamw", lambda *_, **__: None)  # it has no fused kernel there
+    recipe, meta = PRESETS["paper"].recipe, torch.device("meta")
+    batches = Batches(Resident(DATA, meta), members(0, 1), recipe)
+    stack = trainer.Stack(
+        ARCHITECTURES[kind](2, InputSpec(), recipe), batches, functional.binary_cross_entropy_with_logits
+    )
+    stack.step(next(batches.draws(1, LEARNING))[0], torch.ones((), device=meta), torch.ones((), device=meta))
+    assert all(weight.grad.is_meta for weight in stack.network.parameters())

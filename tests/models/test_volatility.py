@@ -6,8 +6,8 @@ import pytest
 
 from switchnet.errors import DataError
 from switchnet.models.inputs.features import Inputs
+from switchnet.models.probes.sensitivity import sensitivities
 from switchnet.models.recipes import Training
-from switchnet.models.sensitivity import sensitivities
 from switchnet.models.variance.networks import NETWORKS, RECIPE, fit_networks
 from switchnet.models.variance.sample import baselines, build_sample, split_sample
 

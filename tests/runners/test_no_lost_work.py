@@ -11,7 +11,7 @@ from support import QUICK, cli
 
 import switchnet
 from switchnet.reports.run import page
-from switchnet.runners import store
+from switchnet.runners.run_folder import sheets
 
 
 @pytest.fixture
@@ -101,10 +101,8 @@ def test_two_runs_at_once_share_a_cache_safely(data, tmp_path, cache):
     assert switchnet.load_run(tmp_path / "a").summary.equals(switchnet.load_run(tmp_path / "b").summary)
 
 
-def test_a_tear_sheet_that_fails_leaves_the_run_unfinished_and_says_so(data, tmp_path):
-    (tmp_path / "out").mkdir()
-    store.clear(tmp_path / "out", {})
-    (tmp_path / "out/momentum/tearsheet.html").mkdir(parents=True)
+def test_a_tear_sheet_that_fails_leaves_the_run_unfinished_and_says_so(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "_draw", lambda *_: 1 / 0)
     result = cli("run", "--data", data, "--model", "momentum", "--out", tmp_path / "out")
     assert result.exit_code == 3
     assert "tear sheet could not be drawn: momentum" in result.stderr

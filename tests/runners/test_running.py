@@ -5,15 +5,14 @@ import re
 import shutil
 import tomllib
 
-import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
 from support import QUICK, QUICK_FLAGS, cli, rebuild_equity, small_market, tables
 
 import switchnet
-from switchnet.models.neural import fitting
-from switchnet.runners import store
+from switchnet.models.neural.fitting import Trainer
+from switchnet.runners.run_folder.names import FORMAT
 from switchnet.runners.settings import resolve_settings
 
 
@@ -25,7 +24,7 @@ def closes(data):
 
 def test_the_folder_is_the_documented_format(run_folder):
     summary = json.loads((run_folder / "summary.json").read_text())
-    assert (summary["format"], summary["models"]["switching"]["months"]) == (1, 15)
+    assert (summary["format"], summary["models"]["switching"]["months"]) == (2, 15)
     assert list(summary["timings"]) == ["load", "features", "train", "backtest", "report"]
     heads = {name: (run_folder / f"switching/{name}.csv").read_text() for name in ("returns", "weights", "fills")}
     assert heads["returns"].startswith("date,net,gross,cost,long,short,equity,")
@@ -116,7 +115,7 @@ def test_flags_win_over_the_file_which_wins_over_the_preset(tmp_path):
     ],
 )
 def test_bad_input_exits_with_2_before_any_training(data, tmp_path, monkeypatch, flags, cause):
-    monkeypatch.setattr(fitting, "fit", None)
+    monkeypatch.setattr(Trainer, "train", None)
     result = cli("run", "--data", data, *QUICK_FLAGS, *flags, "--out", tmp_path / "out")
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
     assert cause in result.stderr
@@ -154,34 +153,17 @@ def test_a_finished_run_or_a_users_file_is_never_overwritten_unasked(run_folder,
 def test_a_later_format_or_an_unfinished_run_is_refused(run_folder, tmp_path):
     folder = shutil.copytree(run_folder, tmp_path / "copy")
     summary = folder / "summary.json"
-    summary.write_text(summary.read_text().replace('"format": 1', f'"format": {store.FORMAT + 1}'))
+    summary.write_text(summary.read_text().replace('"format": 2', f'"format": {FORMAT + 1}'))
     assert "later switchnet" in cli("compare", folder, "--out", tmp_path).stderr
     summary.unlink()
     assert "unfinished" in cli("audit", folder).stderr
-
-
-def test_scores_need_no_history_and_a_month_without_them_keeps_the_book():
-    market, random = small_market(first="2016-01-04", last="2016-09-30"), np.random.default_rng(0)
-    dates = pd.to_datetime(["2016-01-31", "2016-02-29", "2016-04-29"])  # the first is a Sunday
-    scores = pd.DataFrame(random.normal(size=(3, 50)), dates, list(market.tickers)).rename_axis("date")
-    run = switchnet.run(prices=tables(market)["prices"], scores=scores)
-    weights = run.models["scores"].weights
-    assert list(run.models) == ["scores"]
-    assert weights["date"].dt.strftime("%m-%d").unique().tolist() == ["01-29", "02-29", "04-29"]
-    first = weights[weights["date"] == "2016-01-29"].set_index("ticker")["weight"]
-    assert scores.iloc[0][first.index[first > 0]].min() > scores.iloc[0].quantile(0.8)
-    assert any("no scores at 5 of 8" in warning for warning in run.warnings)
-    with pytest.raises(switchnet.InputError, match="earlier close"):
-        switchnet.run(prices=tables(market)["prices"], scores=scores, lag=0)
-    with pytest.raises(switchnet.InputError, match="all equal"):
-        switchnet.run(prices=tables(market)["prices"], scores=scores * 0)
 
 
 def test_a_ruined_model_is_still_written_and_says_so(tmp_path):
     prices = pd.DataFrame(50.0, pd.bdate_range("2021-01-04", "2021-04-30", name="date"), list("ABCDEFGHIJ"))
     prices.loc["2021-03-10":, "A"] = 215
     long = prices.rename_axis(columns="ticker").stack().rename("adj_close").reset_index()
-    scores = pd.DataFrame({"date": "2021-01-29", "ticker": list(prices), "score": range(10)})
+    scores = pd.DataFrame([range(10)] * len(prices), prices.index, prices.columns)
     switchnet.run(tmp_path, prices=long, scores=scores)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["models"]["scores"]["ruined"]

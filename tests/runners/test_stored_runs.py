@@ -1,4 +1,4 @@
-"""replay, compare, audit and orders, on one finished run."""
+"""replay, compare and audit, on one finished run."""
 
 import shutil
 from dataclasses import replace
@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import QUICK, cli, small_market, tables, write_data
+from support import QUICK, cli, small_market, write_data
 
 import switchnet
+from switchnet.models.fits import Member
 from switchnet.models.folds import make_fold
-from switchnet.models.neural import fitting
-from switchnet.models.neural.batches import Member
-from switchnet.runners import experiment
+from switchnet.models.neural.fitting import Trainer
+from switchnet.runners import pipeline
 
 MARKET = small_market()
 
@@ -20,7 +20,7 @@ MARKET = small_market()
 def test_replay_equals_a_fresh_run_on_those_terms_and_trains_nothing(run_folder, monkeypatch):
     terms = {"lag": 2, "borrow_bps": 50, "tranches": 3, "neutralize": True, "impact": 0.5, "rank_within": "sector"}
     fresh = switchnet.run(config=run_folder / "settings.toml", cost_bps=20, **terms)
-    monkeypatch.setattr(fitting, "fit", None)
+    monkeypatch.setattr(Trainer, "train", None)
     free, dear = switchnet.replay(run_folder, cost_bps=[0, 20], **terms)
     pd.testing.assert_frame_equal(dear.summary, fresh.summary, rtol=1e-12)
     assert (free.summary["annual_return"] > dear.summary["annual_return"]).all()
@@ -85,7 +85,7 @@ def test_the_audit_fails_on_labels_that_reach_into_the_test_year(data, tmp_path,
         fold = make_fold(*arguments)
         return replace(fold, train=range(fold.train.start, fold.cutoff))
 
-    monkeypatch.setattr(experiment, "make_fold", unpurged)
+    monkeypatch.setattr(pipeline, "make_fold", unpurged)
     switchnet.run(tmp_path, data=data, model="resnet", **QUICK)
     assert failures(tmp_path) == {"look-ahead", "fold dates"}
 
@@ -108,62 +108,6 @@ def test_the_audit_fails_on_scores_that_are_the_future(data, tmp_path):
     ahead = pd.DataFrame(MARKET.adjusted, MARKET.dates.rename("date"), list(MARKET.tickers)).pct_change(20).shift(-20)
     switchnet.run(tmp_path, data=data, scores=ahead["2016-10":"2017-02"])
     assert failures(tmp_path) == {"look-ahead"}
-
-
-def book(run, model, date):
-    weights = run.models[model].weights
-    return weights[weights["date"] == date].set_index("ticker")["weight"]
-
-
-@pytest.mark.parametrize("date", ["2015-12-31", "2016-07-29", "2016-12-30"])
-def test_orders_on_a_past_day_give_that_days_backtest_book(run_folder, tmp_path, date):
-    assert cli("orders", run_folder, "--capital", 5e6, "--as-of", date, "--out", tmp_path / "o.csv").exit_code == 0
-    table, expected = (
-        pd.read_csv(tmp_path / "o.csv", index_col="ticker"),
-        book(switchnet.load_run(run_folder), "switching", date),
-    )
-    assert list(table) == ["side", "shares", "price", "weight", "score"]
-    assert table["weight"].to_dict() == pytest.approx(expected.to_dict())
-    assert table["side"].eq(np.where(table["weight"] > 0, "buy", "short")).all()
-    assert ((table["shares"] - table["weight"].abs() * 5e6 / table["price"]).abs() <= 0.5).all()
-
-
-def test_orders_follow_staggered_books_and_refit_when_a_new_year_is_due(data, tmp_path):
-    settings = {"data": data, "model": "linear", "tranches": 4, **QUICK}
-    switchnet.run(tmp_path, end="2016-11-30", **settings)
-    whole = switchnet.run(**settings)
-    for date in ("2016-01-08", "2016-12-30", "2017-01-13"):
-        result = switchnet.orders(tmp_path, 1e8, as_of=date)
-        assert result.table.set_index("ticker")["weight"].to_dict() == pytest.approx(
-            book(whole, "linear", date).to_dict()
-        )
-        assert any("fitted for 2017" in note for note in result.notes) == (date > "2016-12")
-
-
-def test_orders_start_from_the_positions_and_honour_the_do_not_short_list(run_folder, tmp_path):
-    fresh = switchnet.orders(run_folder, 1e6, as_of="2017-03-31").table
-    (long, *_), (short, banned, *_) = (list(fresh[fresh["side"] == side].itertuples()) for side in ("buy", "short"))
-    (tmp_path / "held.csv").write_text(f"Symbol,Quantity\n{long.ticker},-7\n{short.ticker},9\n{banned.ticker},-4\n")
-    (tmp_path / "ban.txt").write_text(banned.ticker.lower())
-    files = {"positions": tmp_path / "held.csv", "no_short": tmp_path / "ban.txt"}
-    table = switchnet.orders(run_folder, 1e6, as_of="2017-03-31", **files).table
-    trades = {ticker: dict(zip(rows["side"], rows["shares"], strict=True)) for ticker, rows in table.groupby("ticker")}
-    assert trades[long.ticker] == {"cover": 7, "buy": long.shares}
-    assert trades[short.ticker]["sell"] == 9
-    assert trades[banned.ticker] == {"cover": 4}
-    assert table.loc[table["side"] == "short", "weight"].sum() == pytest.approx(-0.5)
-
-
-def test_orders_refuse_stale_data_and_days_before_the_first_fit(run_folder):
-    for options, cause in [
-        ({}, "prices are stale"),
-        ({"as_of": "2017-04-03"}, "prices are stale"),
-        ({"as_of": "2017-03-31", "vix": tables(MARKET)["vix"].iloc[:-1]}, "vix is stale"),
-        ({"as_of": "2015-12-30"}, "before the run's first decision"),
-        ({"as_of": "2017-03-31", "positions": pd.DataFrame({"ticker": ["ZZZ"], "shares": [1]})}, "ZZZ"),
-    ]:
-        with pytest.raises(switchnet.InputError, match=cause):
-            switchnet.orders(run_folder, 1e6, **options)
 
 
 def test_a_run_from_someone_else_executes_none_of_their_code(data, tmp_path, monkeypatch):

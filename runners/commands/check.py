@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from switchnet.errors import SettingsError
 from switchnet.feeds.bars import HISTORY
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.load import Inspection, inspect_market
 from switchnet.feeds.market import Market
 from switchnet.feeds.moves import bad_ticks, booked_moves
-from switchnet.feeds.readers.folders import ROLES
-from switchnet.feeds.sources import Sources
+from switchnet.feeds.sources import ROLES, Sources
 from switchnet.feeds.tickers import some
 from switchnet.feeds.universe import eligible
 from switchnet.files import write_csv
 from switchnet.models.folds import first_test_day
+from switchnet.runners.job import with_price_filter
+from switchnet.runners.outputs import Output
 from switchnet.runners.settings import resolve_settings
 
 _SHOWN = 15
@@ -106,26 +106,19 @@ def _suspects(found: Inspection) -> pd.DataFrame:
     return pd.concat(ranked).drop_duplicates(["date", "ticker"], ignore_index=True)
 
 
-def _export(market: Market, path: Path, inputs: list[Path]) -> None:
-    if any(path.resolve().is_relative_to(source.resolve()) for source in inputs):
-        raise SettingsError(f"--export {path} would be written over or among the data. Name another file.")
-    try:
-        write_csv(path, booked_returns(market))
-    except OSError as error:
-        raise SettingsError(f"--export {path} cannot be written: {error.strerror}. Name another file.") from error
-
-
-def check(*, export: str | Path | None = None, **settings: Any) -> CheckResult:
+def check(*, export: str | Path | None = None, overwrite: bool = False, **settings: Any) -> CheckResult:
     """Read the data as a run would. `export` gets the returns that a backtest would book.
 
     `settings` are the data and universe options of `run`, and `train_years`.
     """
     resolved = resolve_settings(**settings)
-    found, universe, train_years = inspect_market(resolved.only(Sources)), resolved.only(Universe), resolved.train_years
+    found, train_years = inspect_market(resolved.only(Sources)), resolved.train_years
     market = found.market
+    universe = with_price_filter(resolved, market)[0].only(Universe)
     given = {role: source for role in ROLES if (source := getattr(found.sources, role)) is not None}
     if export is not None:
-        _export(market, Path(export), [source for source in given.values() if isinstance(source, Path)])
+        output = Output("check", overwrite, [source for source in given.values() if isinstance(source, Path)])
+        output.write(Path(export), lambda path: write_csv(path, booked_returns(market)))
     columns = [
         (
             form.layout,

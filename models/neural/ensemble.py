@@ -1,0 +1,131 @@
+"""A network as a forecaster: its members come from the cache or the trainer, and score as one stack."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import cache as once
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from switchnet import cache
+from switchnet.errors import DataError
+from switchnet.feeds.filters import Universe
+from switchnet.files import atomic, file_digest
+from switchnet.models.fits import Ensemble, Member
+from switchnet.models.fitted import Fitted
+from switchnet.models.inputs.dataset import Dataset
+from switchnet.models.inputs.features import Inputs, InputSpec
+from switchnet.models.neural.batches import scale
+from switchnet.models.neural.custom import load_network
+from switchnet.models.neural.devices import choose_device, describe, one_thread
+from switchnet.models.neural.fitting import Trainer
+from switchnet.models.neural.networks import ARCHITECTURES, Network
+from switchnet.models.neural.storage import from_bytes, to_bytes
+from switchnet.models.neural.trainer import Trained
+from switchnet.models.recipes import Recipe
+from switchnet.models.registry import Model
+from switchnet.models.walkforward import WalkForward
+from switchnet.progress import Track
+
+_ENDING = ".safetensors"
+
+
+class NetworkEnsemble(Ensemble):
+    def __init__(self, network: Network, members: Sequence[Trained], device: torch.device) -> None:
+        network.load_members([member.state for member in members])
+        self.members, self._network, self._device = members, network.to(device).eval(), device
+        self._scalers = torch.stack([member.scaler for member in members]).to(device)
+
+    def _scaled(self, market: np.ndarray) -> Tensor:
+        """[day, input] as [member, input, day]."""
+        return scale(torch.tensor(market.T, device=self._device)[None], self._scalers).contiguous()
+
+    @torch.inference_mode()
+    def logits(self, inputs: Inputs) -> np.ndarray:
+        stock = torch.from_numpy(np.ascontiguousarray(inputs.stock.T)).to(self._device)
+        return self._network(stock.expand(len(self.members), -1, -1), self._scaled(inputs.market[None])).cpu().numpy()
+
+    @torch.inference_mode()
+    def masks(self, market: np.ndarray) -> np.ndarray | None:
+        mask = self._network.mask(self._scaled(market))
+        return None if mask is None else mask.mT.cpu().numpy()
+
+    def curves(self) -> np.ndarray:
+        return torch.stack([member.curve for member in self.members]).numpy()
+
+    def save(self, stem: Path) -> None:
+        with atomic(stem.with_suffix(_ENDING)) as scratch:
+            scratch.write_bytes(to_bytes(self.members))
+
+
+@once
+def _training_code() -> list[str]:
+    """An edit to any file here may change what a member learns."""
+    return [file_digest(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
+
+
+class NetworkForecaster(Fitted):
+    def __init__(self, model: Model, universe: Universe, inputs: InputSpec, recipe: Recipe, device: str) -> None:
+        super().__init__(model, universe, inputs, recipe, device)
+        if model.file is None:
+            self._network = ARCHITECTURES[model.name]
+        else:
+            self._network, code = load_network(model.file, model.name, inputs)
+            self.use_code(code)
+        self.uses_market = self._network.uses_market
+
+    def scoring(self) -> AbstractContextManager[None]:
+        return one_thread()
+
+    def trains_on_gpu(self) -> bool:
+        return choose_device(self.device).type == "cuda"
+
+    def environment(self) -> str:
+        return f"{super().environment()}, numpy {np.__version__}, {describe(choose_device(self.device))}"
+
+    def check(self, walk: WalkForward) -> None:
+        choose_device(self.device)
+        super().check(walk)
+
+    def train(self, data: Dataset, folds: Sequence[Sequence[Member]], track: Track, cached: bool) -> list[Ensemble]:
+        members, limit = [member for fold in folds for member in fold], cache.size_limit()
+        entries = self._cache_entries(data, members) if cached else {}
+        done = {member: from_bytes(content)[0] for member, path in entries.items() if (content := cache.recall(path))}
+
+        def keep(member: Member, trained: Trained) -> None:
+            done[member] = trained
+            if cached:
+                cache.keep(entries[member], to_bytes([trained]))
+
+        if missing := [member for member in members if member not in done]:
+            title = f"Training {self.name} ({len(missing)} of {len(members)} fits)"
+            trainer = Trainer(self._network, self.inputs, self.recipe, choose_device(self.device))
+            trainer.train(data, missing, track(title, len(missing) * self.recipe.steps), keep)
+            cache.trim(limit)
+        return [self._ensemble([done[member] for member in fold], torch.device("cpu")) for fold in folds]
+
+    def _cache_entries(self, data: Dataset, members: Sequence[Member]) -> dict[Member, Path]:
+        alone = replace(self.recipe, ensemble=1)  # a member is the same in an ensemble of any size
+        shared = self.name, self.digest, alone, _training_code(), self.environment()
+        return {
+            member: cache.entry(
+                shared, member.seed, member.year, data.digest(member.train), data.digest(member.validate)
+            )
+            for member in members
+        }
+
+    def read_ensemble(self, stem: Path) -> Ensemble:
+        path = stem.with_suffix(_ENDING)
+        try:
+            members = from_bytes(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise DataError(f"{path} is missing or damaged ({error}). Restore it, or run it again.") from error
+        return self._ensemble(members, choose_device("cpu" if self.device == "auto" else self.device))
+
+    def _ensemble(self, members: Sequence[Trained], device: torch.device) -> Ensemble:
+        return NetworkEnsemble(self._network(len(members), self.inputs, self.recipe), members, device)

@@ -1,0 +1,127 @@
+"""A forecaster's scores on every day of a period, and how good they were."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from switchnet.feeds.bars import MONTH, Bars
+from switchnet.models.forecaster import Daily, Forecast, Forecaster
+from switchnet.models.inputs.labels import forward_returns
+from switchnet.models.signal import COLUMNS, rank_ics, signal_row
+from switchnet.models.walkforward import WalkForward
+from switchnet.progress import Track, silent
+from switchnet.threads import thread_map
+
+SEEDS_SHOWN = 5
+"""Members of an ensemble that are also judged alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class Alone:
+    """One member of an ensemble, judged by itself."""
+
+    seed: int
+    rank_ic: float
+    scores: pd.DataFrame
+    """On the decision days."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """`scores` has date, ticker and score. `ModelResult` describes the other tables."""
+
+    scores: pd.DataFrame
+    signal: pd.DataFrame
+    mask: pd.DataFrame | None = None
+    training: pd.DataFrame | None = None
+    alone: list[Alone] = field(default_factory=list)
+
+
+def _index(bars: Bars, days: Collection[int]) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(bars.dates[list(days)].astype("datetime64[ns]"), name="date")
+
+
+def _table(bars: Bars, forecasts: Mapping[int, Forecast]) -> pd.DataFrame:
+    ordered = dict(sorted(forecasts.items()))
+    stocks = np.concatenate([np.empty(0, int), *(forecast.stocks for forecast in ordered.values())])
+    return pd.DataFrame(
+        {
+            "date": _index(bars, ordered).repeat([len(forecast.stocks) for forecast in ordered.values()]),
+            "ticker": pd.array(bars.tickers, dtype="str").take(stocks),
+            "score": np.concatenate([np.empty(0), *(forecast.scores for forecast in ordered.values())]),
+        }
+    )
+
+
+def score_days(
+    bars: Bars,
+    days: range,
+    daily: Daily,
+    advance: Callable[[int], None],
+    seeds: Collection[int] = (),
+    decisions: Collection[int] = (),
+) -> Scored:
+    """`seeds` name the first members, which are also judged alone and keep their scores of the `decisions`."""
+    forecasts: dict[int, Forecast] = {}
+    by_member: list[dict[int, Forecast]] = [{} for _ in seeds]
+    rows: dict[int, list[float]] = {}
+    member_ics: dict[int, np.ndarray] = {}
+
+    def judge(day: int) -> None:
+        forecast = daily(day)
+        advance(1)
+        if forecast is None or len(forecast.stocks) < 2:
+            return
+        stocks = forecast.stocks
+        forecasts[day] = Forecast(stocks, forecast.scores)  # every day's logits would fill the memory
+        logits = np.empty((0, len(stocks))) if forecast.logits is None else forecast.logits[: len(seeds)]
+        if day in decisions:
+            for own, scores in zip(by_member, logits, strict=True):
+                own[day] = Forecast(stocks, scores.copy())
+        if day + MONTH < len(bars.dates):
+            returns = forward_returns(bars, day, stocks)
+            rows[day] = signal_row(forecast.scores, forecast.logits, returns)
+            member_ics[day] = rank_ics(logits, returns) if seeds else np.empty(0)
+
+    thread_map(judge, days)
+    judged = sorted(rows)
+    signal = pd.DataFrame([rows[day] for day in judged], _index(bars, judged), list(COLUMNS), float)
+    ics = pd.DataFrame([member_ics[day] for day in judged], columns=list(seeds), dtype=float).mean()
+    alone = [Alone(seed, ics[seed], _table(bars, own)) for seed, own in zip(seeds, by_member, strict=True)]
+    return Scored(_table(bars, forecasts), signal, alone=alone)
+
+
+def score(forecaster: Forecaster, walk: WalkForward, decisions: Collection[int] = (), track: Track = silent) -> Scored:
+    seeds = forecaster.seeds[:SEEDS_SHOWN] if len(forecaster.seeds) > 1 else ()
+    daily, advance = forecaster.daily(walk), track(f"Scoring {forecaster.name}", len(walk.scored))
+    with forecaster.scoring():
+        scored = score_days(walk.bars, walk.scored, daily, advance, seeds, set(decisions))
+        return replace(scored, mask=_mask(forecaster, walk), training=_curves(forecaster))
+
+
+def _mask(forecaster: Forecaster, walk: WalkForward) -> pd.DataFrame | None:
+    """The first member's switch on each scored day."""
+    parts = []
+    for fit in forecaster.fits:
+        days = [day for day in walk.scored if forecaster.fit_for(walk.bars.dates[day]) is fit]
+        masks = fit.ensemble.masks(walk.dataset(forecaster.inputs).market[days]) if days else None
+        if masks is not None:
+            units = [f"unit_{unit + 1}" for unit in range(masks.shape[2])]
+            parts.append(pd.DataFrame(masks[0], _index(walk.bars, days), units, float))
+    return pd.concat(parts) if parts else None
+
+
+def _curves(forecaster: Forecaster) -> pd.DataFrame | None:
+    parts = []
+    for fit in forecaster.fits:
+        curves = fit.ensemble.curves()
+        if curves is None:
+            return None
+        for seed, (step, loss, validation) in zip(forecaster.seeds, curves.astype(float).mT, strict=True):
+            columns = {"step": step.astype(int), "loss": loss, "validation_loss": validation}
+            parts.append(pd.DataFrame({"year": fit.year, "seed": seed, **columns}))
+    return pd.concat(parts, ignore_index=True) if parts else None

@@ -1,0 +1,196 @@
+"""`audit`: tests of a finished run, on its own data and models, that a leak or a slip in the books would fail."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from switchnet.errors import DataError, SettingsError
+from switchnet.feeds.bars import MONTH
+from switchnet.feeds.sources import Sources
+from switchnet.models.folds import new_year
+from switchnet.models.forecaster import Forecaster
+from switchnet.models.probes import placebos
+from switchnet.models.probes.foresight import foresight
+from switchnet.models.registry import TABLE
+from switchnet.models.walkforward import WalkForward
+from switchnet.progress import Track, silent
+from switchnet.reports.results import ModelResult, summarise
+from switchnet.reports.stats.reconcile import TOLERANCE, ledger_fault
+from switchnet.runners.job import Job, open_market, prepare
+from switchnet.runners.pipeline import folds_for, walk_for
+from switchnet.runners.reopening import changed_data, choose_models, stored_forecaster, stored_settings
+from switchnet.runners.run_folder.reading import StoredRun
+from switchnet.runners.settings import to_date
+from switchnet.strategies.backtest import backtest
+
+PASS, FAIL, NOTE = "pass", "FAIL", "note"
+_SAME_WEIGHT = 1e-12
+
+
+class Finding(NamedTuple):
+    check: str
+    result: str
+    detail: str
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    table: pd.DataFrame
+    """model, check, result (pass, FAIL or note), detail."""
+    simulated: bool
+
+    @property
+    def passed(self) -> bool:
+        return bool((self.table["result"] != FAIL).all())
+
+
+@dataclass(frozen=True, eq=False)
+class _Period:
+    """The run's job, whole or cut short, with the inputs that its models share."""
+
+    job: Job
+    walk: WalkForward
+
+    @classmethod
+    def of(cls, job: Job) -> _Period:
+        return cls(job, walk_for(job, folds_for(job) if job.settings.trains else ()))
+
+    def refitted_weights(self, forecaster: Forecaster, track: Track) -> pd.DataFrame:
+        job, again = self.job, forecaster.afresh().fit(self.walk, track, cached=False)
+        return backtest(job.market, again, replace(job.settings, engine="panel"), job.days).weights
+
+
+def audit(
+    run: str | Path,
+    *,
+    model: str | Sequence[str] | None = None,
+    cut: date | str | None = None,
+    progress: Track = silent,
+    **data: Any,
+) -> Audit:
+    """`data` are the data options of `run`, for data that has moved, and `device`. Nothing comes from the cache."""
+    stored = StoredRun.open(run, strict=False)
+    results = stored.load()
+    settings = choose_models(stored_settings(stored, data, Sources, "device"), model)
+    own_period = {key: results.settings[key] for key in ("end", "min_price")}
+    settings, market = open_market(replace(settings, **own_period, inferred=()))
+    if changed := changed_data(stored, market.until(pd.Timestamp(own_period["end"]))):
+        raise DataError(f"The {' and '.join(changed)} differ from those that {run} ran on. Give the run's own --data.")
+    job = prepare(settings, market)
+    whole, short, rows = _Period.of(job), _Period.of(_cut_short(job, cut)), []
+    for name, own in job.settings.models.items():
+        result, forecaster = results.models[name], stored_forecaster(stored, job, own)
+        findings = [_files(stored, name), _ledger(job, result), _summary(result, stored.summary["models"][name])]
+        if own.kind is TABLE:
+            findings.append(_foresight(job, forecaster))
+        else:
+            findings.append(_look_ahead(whole, short, forecaster, result, progress))
+        if own.kind.trained:
+            findings += [_fold_dates(job, forecaster, result), *_placebos(whole, forecaster, progress)]
+        rows += [(name, *finding) for finding in findings]
+    return Audit(pd.DataFrame(rows, columns=["model", *Finding._fields]), results.simulated)
+
+
+def _cut_short(job: Job, cut: date | str | None) -> Job:
+    """By default the data ends one day after the second fit's first decision, where a leaking label shows most."""
+    dates, days = job.market.bars.dates, job.days
+    if cut is None:
+        second_or_only_fold = folds_for(job)[:2][-1]
+        day = dates[max(second_or_only_fold.cutoff + 1, days.start)]
+    else:
+        day = np.datetime64(to_date("cut", cut))
+    if not dates[days.start] <= day <= dates[-1]:
+        raise SettingsError(f"--cut {day} is outside the run, {dates[days.start]} to {dates[-1]}. Move it.")
+    market = job.market.until(pd.Timestamp(day))
+    return replace(job, market=market, days=range(days.start, len(market.dates)))
+
+
+def _files(stored: StoredRun, model: str) -> Finding:
+    own = [name for name in stored.files if name.startswith(f"{model}/") or "/" not in name]
+    if changed := [name for name in own if not stored.is_intact(name)]:
+        return Finding("files", FAIL, f"Missing, or changed since the run: {', '.join(changed)}.")
+    if None in stored.files.values():
+        return Finding("files", NOTE, "All are there. A run of format 1 has no digests to hold them to.")
+    return Finding("files", PASS, f"All {len(own)} are as the run wrote them.")
+
+
+def _ledger(job: Job, result: ModelResult) -> Finding:
+    if fault := ledger_fault(job.market, job.settings, job.days, result.returns, result.weights, result.fills):
+        return Finding("ledger", FAIL, fault)
+    return Finding(
+        "ledger", PASS, f"{len(result.fills):,} fills and the prices rebuild all {len(result.returns):,} days."
+    )
+
+
+def _summary(result: ModelResult, stored: dict[str, Any]) -> Finding:
+    for key, value in summarise(result).items():
+        if not np.isclose(np.array(value, float), np.array(stored.get(key), float), TOLERANCE, 0, equal_nan=True):
+            return Finding("summary", FAIL, f"summary.json has {key} {stored.get(key)}, but the tables give {value}.")
+    return Finding("summary", PASS, "summary.json follows from the stored tables.")
+
+
+def _changed_weights(whole: pd.DataFrame, short: pd.DataFrame, cut: pd.Timestamp) -> pd.DataFrame:
+    both = whole[whole["date"] < cut].merge(short, "outer", ["date", "ticker"])
+    return both[~(np.abs(both["weight_x"] - both["weight_y"]) <= _SAME_WEIGHT)]
+
+
+def _look_ahead(whole: _Period, short: _Period, forecaster: Forecaster, result: ModelResult, track: Track) -> Finding:
+    cut, again = short.job.market.dates[-1], short.refitted_weights(forecaster, track)
+    opening, books = f"With the data cut at {cut:%Y-%m-%d}", again["date"].nunique()
+    changed = _changed_weights(result.weights, again, cut)
+    if changed.empty:
+        return Finding("look-ahead", PASS, f"{opening}, all {books} earlier books are identical.")
+    if forecaster.made_with != forecaster.environment():
+        # Other rounding or other rules explain a difference from the run, but not one between two refits made here.
+        changed = _changed_weights(whole.refitted_weights(forecaster, track), again, cut)
+        if changed.empty:
+            detail = (
+                f"The run was made with {forecaster.made_with}, and cannot be refitted exactly with "
+                f"{forecaster.environment()}. {opening}, all {books} earlier books of a refit made here are identical."
+            )
+            return Finding("look-ahead", NOTE, detail)
+    detail = f"{opening}, {len(changed)} earlier weights change, from {changed['date'].min():%Y-%m-%d}."
+    return Finding("look-ahead", FAIL, f"{detail} Later data reached them.")
+
+
+def _foresight(job: Job, table: Forecaster) -> Finding:
+    bars = job.market.bars
+    forecasts = ((day, table.forecast(bars.through(day))) for day in job.scored_days)
+    (found,) = foresight(bars, ((day, given.stocks, given.scores[None]) for day, given in forecasts if given))
+    measure = f"rank IC of {found.rank_ic:.3f} with {found.span}"
+    if found.implausible:
+        return Finding("look-ahead", FAIL, f"A {measure} is not plausible: the scores seem to hold what they predict.")
+    return Finding("look-ahead", NOTE, f"Scores from a file cannot be refitted. Their {measure} is plausible.")
+
+
+def _fold_dates(job: Job, forecaster: Forecaster, result: ModelResult) -> Finding:
+    bars = job.market.bars
+    for fit in forecaster.fits:
+        label_end, first_decision = bars.dates.searchsorted(fit.last_day) + MONTH, new_year(bars, fit.year) - 1
+        if not label_end <= bars.dates.searchsorted(fit.seen_through) <= first_decision:
+            detail = f"The {fit.year} fit has rows up to {fit.last_day}, whose labels end after its first decision."
+            return Finding("fold dates", FAIL, detail)
+    if forecaster.fit_for(result.weights["date"].to_numpy("datetime64[D]").min()) is None:
+        return Finding("fold dates", FAIL, "The first book is older than every fit.")
+    return Finding("fold dates", PASS, f"In all {len(forecaster.fits)} fits, every label ends by the first decision.")
+
+
+def _placebos(whole: _Period, forecaster: Forecaster, track: Track) -> Iterator[Finding]:
+    walk, seed = whole.walk, whole.job.settings.seed
+    if not len(placebos.judged_days(forecaster, walk)):
+        yield Finding("shuffled labels", NOTE, "The run is too short to have the returns that its labels span.")
+        return
+    shuffled = placebos.shuffled_labels(forecaster, walk, seed, track)
+    detail = f"the mean rank IC is {shuffled.rank_ic:.3f} (one-sided p = {shuffled.p:.3f})"
+    yield Finding("shuffled labels", FAIL if shuffled.leaks else PASS, f"Over {placebos.SHUFFLES} shuffles {detail}.")
+    if forecaster.uses_market:
+        right, wrong = placebos.wrong_dates(forecaster, walk, seed)
+        detail = f"The rank IC is {right:.3f} with the right market inputs, and {wrong:.3f} with another day's."
+        yield Finding("wrong dates", NOTE, detail)

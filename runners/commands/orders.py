@@ -1,0 +1,190 @@
+"""`orders`: the trades that take a real book to a run's target on a given day. It contacts no broker."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from switchnet.errors import DataError, SettingsError
+from switchnet.feeds import load
+from switchnet.feeds.calendar import DAY, next_day, nyse_days, year_of
+from switchnet.feeds.market import Market
+from switchnet.feeds.sources import Source, Sources
+from switchnet.files import write_csv
+from switchnet.models.folds import has_history
+from switchnet.models.forecaster import Forecast, Forecaster
+from switchnet.models.registry import SCORES
+from switchnet.progress import Track, silent
+from switchnet.runners.given_scores import read_given
+from switchnet.runners.job import Job, open_market, with_price_filter
+from switchnet.runners.outputs import Output
+from switchnet.runners.pipeline import folds_for, walk_for
+from switchnet.runners.reopening import choose_models, stored_forecaster, stored_settings
+from switchnet.runners.run_folder.names import SETTINGS
+from switchnet.runners.run_folder.reading import StoredRun
+from switchnet.runners.settings import Settings, resolve_settings, to_date
+from switchnet.strategies.orders import order_list, without_shorts
+from switchnet.strategies.portfolio import Tranches, check_needs
+from switchnet.strategies.schedule import period, turns
+
+_LEAST_UPDATED = 0.8
+"""If a smaller share of yesterday's stocks has a bar today, the update was cut short."""
+
+
+@dataclass(frozen=True, eq=False)
+class Orders:
+    table: pd.DataFrame
+    """ticker, side, shares, price, weight, score."""
+    as_of: date
+    model: str
+    notes: tuple[str, ...]
+
+
+def orders(
+    run: str | Path,
+    capital: float,
+    *,
+    as_of: date | str | None = None,
+    positions: Source | None = None,
+    no_short: Source | None = None,
+    model: str | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    progress: Track = silent,
+    **data: Any,
+) -> Orders:
+    """Decide at the close of `as_of` (default: the data's last day, which must be current) with the run's first model.
+
+    `data` are the data options of `run`, and `scores` and `device`; they default to the run's own.
+    """
+    stored = StoredRun.open(run)
+    settings = stored_settings(stored, data | {"capital": capital}, Sources, "scores", "device", "capital")
+    settings, whole = open_market(choose_models(settings, model or next(iter(settings.models))))
+    lists = [Path(source) for source in (positions, no_short) if isinstance(source, str | Path)]
+    output = Output("orders", overwrite, [*settings.files, *lists, *_run_inputs(stored)])
+    if out is not None:
+        output.check(Path(out))
+    market = _cut(whole, as_of)
+    held, banned = _held(positions, market), _banned(no_short, market)
+    book = _target(stored, settings, whole, market, progress)
+    weights = without_shorts(book.weights, banned)
+    table, skipped = order_list(market.bars, weights, book.forecast, held, settings.capital)
+    if out is not None:
+        output.write(Path(out), lambda path: write_csv(path, table))
+    return Orders(table, market.dates[-1].date(), next(iter(settings.models)), (*book.notes, *skipped))
+
+
+def _run_inputs(stored: StoredRun) -> list[Path]:
+    """The files that the run itself read, such as its scores, of which only a copy is read here."""
+    return resolve_settings(stored.path(SETTINGS)).files
+
+
+def _held(positions: Source | None, market: Market) -> np.ndarray:
+    """Shares of each stock."""
+    held = pd.Series(dtype=float) if positions is None else load.read_positions(positions)
+    columns = load.match_tickers(list(held.index), market.tickers)
+    if (columns < 0).any():
+        unknown = ", ".join(held.index[columns < 0][:5])
+        raise DataError(f"--positions holds {unknown}, which the prices lack. Add their prices, or remove those rows.")
+    return np.bincount(columns, held.to_numpy(), len(market.tickers))
+
+
+def _banned(no_short: Source | None, market: Market) -> np.ndarray:
+    """Columns of the market."""
+    columns = load.match_tickers([] if no_short is None else load.read_tickers(no_short), market.tickers)
+    return columns[columns >= 0]
+
+
+class _Target(NamedTuple):
+    weights: np.ndarray
+    forecast: Forecast
+    """Today's."""
+    notes: list[str]
+
+
+def _target(stored: StoredRun, settings: Settings, whole: Market, market: Market, track: Track) -> _Target:
+    """The book that the backtest would aim for on the last day of `market`, which is a cut of `whole`."""
+    settings, notes = with_price_filter(settings, market)
+    notes = [*market.warnings, *notes, *check_needs(market.bars, settings)]
+    decisions, scheduled = _decisions(whole, market, settings)
+    if not scheduled:
+        notes.append(f"{market.bars.dates[-1]} is not a rebalance day of the run, so this is the book if it were.")
+    scores = {}
+    if settings.scores is not None:
+        given = read_given(settings.scores, settings, whole).for_decisions(whole, list(decisions))
+        scores[SCORES], notes = given.table, [*notes, *given.notes]
+    job = Job(settings, market, range(min(decisions) + 1, len(market.dates)), scores, ())
+    forecaster = stored_forecaster(stored, job, next(iter(settings.models.values())))
+    _refuse_stale_series(forecaster, market)
+    years = {year_of(next_day(market.bars.dates[day], whole.bars.dates)) for day in decisions}
+    if forecaster.fits and (due := sorted(years - {fit.year for fit in forecaster.fits})):
+        forecaster = _refitted(forecaster, job, due, track)
+        notes.append(f"{forecaster.name} was due for a refit, and was fitted for {' and '.join(map(str, due))}.")
+    tranches = Tranches(settings, forecaster.name)
+    for day, periods in decisions.items():
+        bars = market.bars.through(day)
+        forecast = forecaster.forecast(bars)
+        if forecast is None:
+            raise DataError(
+                f"{forecaster.name} has no scores for {bars.dates[-1]}. Give newer --scores, or another --as-of."
+            )
+        target = _Target(tranches.rebalance(bars, forecast, periods), forecast, notes)
+    return target
+
+
+def _cut(market: Market, as_of: date | str | None) -> Market:
+    """The market at the close of `as_of`, unless its prices stop short of that."""
+    last = market.bars.dates[-1]
+    if as_of is None:
+        yesterday = np.datetime64(pd.Timestamp.now("America/New_York").date()) - DAY
+        day = last if market.simulated else max(yesterday, last)
+    else:
+        day = np.datetime64(to_date("as_of", as_of))
+    if day > last and len(missed := nyse_days(last + DAY, day)):
+        raise DataError(
+            f"The prices are stale: they end on {last}, and the market traded on {missed[-1]}. "
+            f"Update them, or ask for that day's book with --as-of {last}."
+        )
+    if day < market.bars.dates[0]:
+        raise SettingsError(f"--as-of {day} is before the prices begin, on {market.bars.dates[0]}. Move it.")
+    market = market.until(pd.Timestamp(day))
+    live = market.bars.live[-2:].sum(axis=1)
+    if live[-1] < _LEAST_UPDATED * live[0]:
+        raise DataError(
+            f"The prices are stale: {live[0]} stocks had a bar the day before {market.bars.dates[-1]}, "
+            f"and only {live[-1]} on it. Finish the update, or give an earlier --as-of."
+        )
+    return market
+
+
+def _decisions(whole: Market, market: Market, settings: Settings) -> tuple[dict[int, range], bool]:
+    """The rows whose decisions make up today's book, with their periods, and whether today's is on the schedule."""
+    dates, count = market.bars.dates, settings.tranches
+    first = int(dates.searchsorted(np.datetime64(settings.start))) - 1
+    if first < 0 or next_day(dates[first], whole.bars.dates) < np.datetime64(settings.start):
+        raise SettingsError(f"{dates[-1]} is before the run's first decision, the month end before {settings.start}.")
+    due = turns(np.append(dates[first:], next_day(dates[-1], whole.bars.dates)), count)
+    now, scheduled = int(period(dates[-1:], count)[0]), dates[-1] in due
+    due.setdefault(dates[-1], range(now, now + 1))
+    return {int(dates.searchsorted(day)): due[day] for day in list(due)[-count:]}, scheduled
+
+
+def _refuse_stale_series(forecaster: Forecaster, market: Market) -> None:
+    for role, last in market.last_close.items():
+        if forecaster.uses_market and last < market.dates[-1]:
+            raise DataError(
+                f"--{role} is stale: it ends on {last:%Y-%m-%d}, before {market.bars.dates[-1]}. Update it."
+            )
+
+
+def _refitted(forecaster: Forecaster, job: Job, years: list[int], track: Track) -> Forecaster:
+    if not has_history(job.market.bars, years[0], job.settings.train_years):
+        raise DataError(f"The prices are too short to fit {forecaster.name} for {years[0]}. Supply more history.")
+    walk = walk_for(job, folds_for(job, years))
+    forecaster.check(walk)
+    return forecaster.fit(walk, track)

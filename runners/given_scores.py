@@ -1,0 +1,87 @@
+"""A user's scores, put on trading days and on the rebalances.
+
+Each rebalance takes the newest scores, which may be a few days old at most. So no book is ever held, and counted,
+for want of newer scores: a gap is refused, and the test ends where the scores do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from switchnet.errors import DataError
+from switchnet.feeds import load
+from switchnet.feeds.market import Market
+from switchnet.feeds.sources import Source
+from switchnet.runners.settings import Settings
+
+MAX_AGE = 5
+"""Trading days for which scores may decide a rebalance after their own date, so that weekly ones always can."""
+MOVED = "Scores on"
+"""How the warning of scores dated on closed days begins."""
+
+
+@dataclass(frozen=True, eq=False)
+class GivenScores:
+    table: pd.DataFrame
+    """date (as given), ticker, score, and `used_on`: the trading day at whose close they decide."""
+    days: np.ndarray
+    """The rows of the market that have scores, ascending."""
+    notes: tuple[str, ...]
+
+    def source_days(self, decisions: Sequence[int]) -> np.ndarray:
+        """For each decision, the row of the scores that it takes, or -1."""
+        newest = np.r_[-1, self.days][self.days.searchsorted(decisions, side="right")]
+        return np.where(np.asarray(decisions) - newest <= MAX_AGE, newest, -1)
+
+    def for_decisions(self, market: Market, decisions: Sequence[int]) -> GivenScores:
+        """With a copy of the newest scores on each decision that has none of its own, where they are fresh enough."""
+        pairs = zip(decisions, self.source_days(decisions), strict=True)
+        carried = {day: source for day, source in pairs if source not in (day, -1)}
+        if not carried:
+            return self
+        by_day = self.table.groupby("used_on")
+        copies = [by_day.get_group(market.dates[old]).assign(used_on=market.dates[day]) for day, old in carried.items()]
+        oldest = max(day - source for day, source in carried.items())
+        note = f"{len(carried)} rebalances have no scores of their own day, and take ones up to {oldest} days older."
+        return GivenScores(pd.concat([self.table, *copies], ignore_index=True), self.days, (*self.notes, note))
+
+
+def _on_market(source: Source, settings: Settings, market: Market) -> tuple[pd.DataFrame, list[str]]:
+    table, notes = load.read_scores(source, settings.date_format), []
+    codes, names = pd.factorize(table["ticker"])
+    columns = load.match_tickers(list(names), market.tickers)
+    if (columns < 0).all():
+        raise DataError(f"No ticker of --scores (such as {names[0]}) is in the prices. Spell them as the prices do.")
+    if unknown := list(names[columns < 0]):
+        notes.append(f"{len(unknown)} tickers of --scores have no prices and are left out: {', '.join(unknown[:5])}.")
+    tickers = pd.array(market.tickers, dtype="str").take(columns[codes])
+    return table.assign(ticker=tickers)[columns[codes] >= 0], notes
+
+
+def refuse_closed_days_at_no_lag(settings: Settings, which: str) -> None:
+    if not settings.lag:
+        raise DataError(
+            f"--scores has {which}, which is no trading day, and --lag 0 would trade it at an earlier close. "
+            "Date the scores on trading days, or use --lag 1."
+        )
+
+
+def read_given(source: Source, settings: Settings, market: Market) -> GivenScores:
+    """A closed day's scores stand in for the trading day before, unless it has its own. Only the newest count."""
+    table, notes = _on_market(source, settings, market)
+    dates = pd.DatetimeIndex(table["date"].unique()).sort_values()
+    dates = dates[(dates >= market.dates[0]) & (dates <= market.dates[-1])]
+    rows = market.dates.searchsorted(dates, side="right") - 1
+    closed = dates != market.dates[rows]
+    chosen = dict(zip(rows[closed], dates[closed], strict=True)) | dict(zip(rows[~closed], dates[~closed], strict=True))
+    if moved := [f"{date:%Y-%m-%d}" for row, date in chosen.items() if date != market.dates[row]]:
+        refuse_closed_days_at_no_lag(settings, moved[0])
+        notes.append(f"{MOVED} {len(moved)} closed days, such as {moved[0]}, decide the trading day before.")
+    used_on = pd.Series(market.dates[list(chosen)], pd.DatetimeIndex(list(chosen.values())))
+    table = table[table["date"].isin(used_on.index)].reset_index(drop=True)
+    table["used_on"] = used_on.reindex(table["date"]).to_numpy()
+    return GivenScores(table, np.array(sorted(chosen), int), tuple(notes))

@@ -1,0 +1,218 @@
+"""A job from start to end, as four plain steps: `check`, `fit`, `evaluate` and `write`.
+
+All that can be refused is refused in the first. Every fit is made, and cached, before any backtest, so that no later
+fault can cost any training. Only the last step touches the run folder.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from switchnet.errors import DataError
+from switchnet.feeds.calendar import year_of
+from switchnet.models.baselines import ScoreTable
+from switchnet.models.folds import Fold, make_fold
+from switchnet.models.forecaster import Forecaster
+from switchnet.models.recipes import PRESETS, Training
+from switchnet.models.registry import Model
+from switchnet.models.scoring import Alone, Scored, score
+from switchnet.models.walkforward import WalkForward
+from switchnet.progress import Track, silent
+from switchnet.reports.book_notes import book_notes
+from switchnet.reports.results import ModelResult, Run
+from switchnet.reports.stats.holdings import by_sector
+from switchnet.reports.stats.performance import sharpe
+from switchnet.runners.job import Job, data_hashes
+from switchnet.runners.memo import Memo
+from switchnet.runners.run_folder.claiming import claim
+from switchnet.runners.run_folder.writing import Outcome, write_results, write_summary
+from switchnet.runners.trust import remember
+from switchnet.strategies.backtest import backtest
+from switchnet.strategies.portfolio import check_size, target_weights
+from switchnet.threads import thread_map
+
+
+class Clock:
+    """Seconds spent in each phase of a run."""
+
+    def __init__(self) -> None:
+        self.seconds = dict.fromkeys(("load", "features", "train", "backtest", "report"), 0.0)
+
+    @contextmanager
+    def timing(self, phase: str) -> Iterator[None]:
+        began = time.perf_counter()
+        yield
+        self.seconds[phase] += time.perf_counter() - began
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A job that has passed its checks."""
+
+    job: Job
+    walk: WalkForward
+    forecasters: list[Forecaster]
+    hashes: dict[str, str]
+    """Of the data, and of the user's own scores and code."""
+
+
+def folds_for(job: Job, years: Iterable[int] | None = None) -> list[Fold]:
+    """For those years; by default, for each year that is tested."""
+    bars, settings = job.market.bars, job.settings
+    if years is None:
+        years = range(year_of(bars.dates[job.days.start]), year_of(bars.dates[-1]) + 1)
+    return [make_fold(bars, year, settings.train_years, PRESETS[settings.preset].recipe.validation) for year in years]
+
+
+def walk_for(job: Job, folds: Sequence[Fold] = (), memo: Memo | None = None) -> WalkForward:
+    arguments = job.universe, job.scored_days, tuple(folds)
+    return (memo or Memo()).get("walk", arguments, lambda: WalkForward(job.market.bars, *arguments))
+
+
+def unfitted(job: Job, model: Model) -> Forecaster:
+    if model.name in job.scores:
+        return ScoreTable(job.scores[model.name], job.universe, model.name)
+    forecaster = Forecaster.create(model, job.universe, job.settings.only(Training))
+    remember(model, forecaster.code_files)
+    return forecaster
+
+
+def hashes_of(job: Job, forecasters: Sequence[Forecaster], memo: Memo) -> dict[str, str]:
+    hashes = dict(memo.get("hashes", job.days.stop, lambda: data_hashes(job.market)))
+    for own in forecasters:
+        if own.digest:
+            hashes[f"code of {own.name}" if own.kind.trained else own.name] = own.digest[:16]
+    return hashes
+
+
+def check_books(job: Job, walk: WalkForward, forecaster: Forecaster) -> None:
+    """Refuse a rebalance at which no book could be formed."""
+    bars = job.market.bars
+    for day in job.decisions:
+        if forecaster.history:  # its scores may not exist yet, but its universe does
+            check_size(len(walk.universes[day]), bars.dates[day], job.settings)
+        elif (forecast := forecaster.forecast(bars.through(day))) is not None:
+            target_weights(bars.through(day), forecast, job.settings, forecaster.name)
+
+
+def check(job: Job, memo: Memo | None = None) -> Plan:
+    """Refuse now whatever would stop the job after training. A `memo` may be shared by jobs on the same data."""
+    memo = memo or Memo()
+    forecasters = [unfitted(job, model) for model in job.settings.models.values()]
+    walk = walk_for(job, folds_for(job) if job.settings.trains else (), memo)
+    for forecaster in forecasters:
+        forecaster.check(walk)
+        check_books(job, walk, forecaster)
+    return Plan(job, walk, forecasters, hashes_of(job, forecasters, memo))
+
+
+def fit(plan: Plan, track: Track = silent) -> list[Forecaster]:
+    return [forecaster.fit(plan.walk, track) for forecaster in plan.forecasters]
+
+
+def evaluate(plan: Plan, forecaster: Forecaster, track: Track = silent, memo: Memo | None = None) -> Outcome:
+    """Score every day, and trade."""
+    job, walk = plan.job, plan.walk
+    causes = forecaster.digest, job.settings.only(Training), job.universe, walk.scored, job.decisions
+    scored = (memo or Memo()).get(
+        ("scores", forecaster.name), causes, lambda: score(forecaster, walk, job.decisions, track)
+    )
+    return trade(job, forecaster, scored)
+
+
+def trade(job: Job, forecaster: Forecaster, scored: Scored) -> Outcome:
+    ledger = backtest(job.market, forecaster, job.settings, job.days)
+    seeds = thread_map(lambda alone: (alone.seed, alone.rank_ic, _sharpe_alone(job, alone)), scored.alone)
+    result = ModelResult(
+        name=forecaster.name,
+        returns=ledger.returns,
+        weights=ledger.weights,
+        fills=ledger.fills,
+        signal=scored.signal,
+        sectors=by_sector(job.market, ledger.fills, ledger.returns),
+        mask=scored.mask,
+        seeds=pd.DataFrame(seeds, columns=["seed", "rank_ic", "sharpe"]) if seeds else None,
+        training=scored.training,
+        ruined=ledger.ruined,
+    )
+    warnings = (*book_notes(forecaster.name, job.market, ledger), *forecaster.notes)
+    return Outcome(result, scored.scores, ledger.dropped, warnings, forecaster.save)
+
+
+def _sharpe_alone(job: Job, alone: Alone) -> float:
+    member, terms = ScoreTable(alone.scores, job.universe), replace(job.settings, engine="panel")
+    try:
+        return sharpe(backtest(job.market, member, terms, job.days).returns["net"])
+    except DataError:  # one member's constant scores must not stop the ensemble's run
+        return np.nan
+
+
+def _benchmark(job: Job) -> tuple[str, np.ndarray]:
+    """Its name, and its return on each day that is tested."""
+    market, first = job.market, job.scored_days.start
+    if market.index is not None and np.isfinite(market.index[first]):
+        return "Index", market.index[first + 1 :] / market.index[first:-1] - 1
+    marks, listed = market.bars.mark[first:], market.bars.age[first:-1] > 0
+    moves = np.divide(marks[1:], marks[:-1], out=np.ones(listed.shape), where=listed) - 1
+    return "Equal-weighted stocks", moves.sum(axis=1) / np.maximum(listed.sum(axis=1), 1)
+
+
+def assemble(plan: Plan, outcomes: Sequence[Outcome], name: str) -> Run:
+    job, market = plan.job, plan.job.market
+    label, benchmark = _benchmark(job)
+    table = pd.DataFrame({"benchmark": benchmark}, market.dates[job.days.start :].rename("date"))
+    if market.vix is not None:
+        table["vix"] = market.vix[job.days.start :]
+    return Run(
+        name=name,
+        models={outcome.result.name: outcome.result for outcome in outcomes},
+        market=table if market.factors is None else table.join(market.factors),
+        benchmark=label,
+        settings=job.settings.plain(),
+        data_hashes=plan.hashes,
+        warnings=(*job.warnings, *(note for outcome in outcomes for note in outcome.warnings)),
+        simulated=market.simulated,
+    )
+
+
+def claimed(job: Job, out: Path, overwrite: bool) -> AbstractContextManager[Path]:
+    """Holds `out` for this job, and yields the place to `write` in."""
+    return claim(out, list(job.settings.models), overwrite, job.settings.files)
+
+
+def write(plan: Plan, outcomes: Sequence[Outcome], out: Path, staging: Path, clock: Clock) -> Run:
+    run = replace(assemble(plan, outcomes, out.resolve().name), folder=out)
+    with clock.timing("report"):
+        write_results(staging, run, outcomes, plan.job.settings.inferred)
+    on_gpu = any(forecaster.trains_on_gpu() for forecaster in plan.forecasters)
+    write_summary(staging, run, clock.seconds, "cuda" if on_gpu else "cpu")
+    return run
+
+
+def carry_out(
+    job: Job,
+    out: Path | None,
+    overwrite: bool = False,
+    track: Track = silent,
+    memo: Memo | None = None,
+    clock: Clock | None = None,
+) -> Run:
+    """All four steps. With no `out`, nothing is written."""
+    clock = clock or Clock()
+    with clock.timing("features"):
+        plan = check(job, memo)
+    with nullcontext() if out is None else claimed(job, out, overwrite) as staging:
+        with clock.timing("train"):
+            fitted = fit(plan, track)
+        with clock.timing("backtest"):
+            outcomes = [evaluate(plan, forecaster, track, memo) for forecaster in fitted]
+        if out is None or staging is None:
+            return assemble(plan, outcomes, "run")
+        return write(plan, outcomes, out, staging, clock)

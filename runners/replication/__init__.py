@@ -1,0 +1,1 @@
+"""What `paper` and `volatility` compute, and how they publish it."""

@@ -1,0 +1,1 @@
+"""The run folder, a stored format: its names, and how it is written and read."""

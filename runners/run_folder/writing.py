@@ -1,0 +1,74 @@
+"""Writing a run's files. summary.json comes last, and lists all the others with their digests."""
+
+from __future__ import annotations
+
+import json
+import platform
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import tomli_w
+
+from switchnet.files import file_digest, write_csv, write_parquet, write_text
+from switchnet.reports.results import ModelResult, Run, summarise
+from switchnet.runners.run_folder import names
+from switchnet.runners.run_folder.sheets import drawing_sheets
+from switchnet.version import __version__
+
+_LIBRARIES = ("backtrader", "numpy", "pandas", "quantstats", "torch")
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One model's result, with the parts that are stored but not reported."""
+
+    result: ModelResult
+    scores: pd.DataFrame
+    dropped: pd.DataFrame
+    warnings: tuple[str, ...]
+    save_model: Callable[[Path], None]
+
+
+def _write_model(folder: Path, outcome: Outcome) -> None:
+    outcome.save_model(folder)
+    for key, file in names.TABLES.items():
+        table = vars(outcome.result)[key]
+        if table is not None:
+            write_csv(folder / file, table.reset_index() if key in names.BY_DATE else table)
+    write_csv(folder / names.DROPPED, outcome.dropped)
+    write_parquet(folder / names.SCORES, outcome.scores)
+
+
+def write_results(folder: Path, run: Run, outcomes: Sequence[Outcome], inferred: Sequence[str]) -> None:
+    """All but the summary. `inferred` names the settings that the data decided."""
+    with drawing_sheets(folder, run):
+        from switchnet.reports.run.page import write_report  # matplotlib and statsmodels take a second to load
+
+        settings: dict[str, Any] = run.settings | {names.INFERRED: {key: run.settings[key] for key in inferred}}
+        write_text(folder / names.SETTINGS, f"{names.SETTINGS_HEADER}\n{tomli_w.dumps(settings)}")
+        write_csv(folder / names.MARKET, run.market.reset_index())
+        for outcome in outcomes:
+            _write_model(folder / outcome.result.name, outcome)
+        write_report(run, folder / names.REPORT)
+
+
+def write_summary(folder: Path, run: Run, timings: Mapping[str, float], device: str) -> None:
+    versions = {"switchnet": __version__, "python": platform.python_version()}
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    summary = {
+        "format": names.FORMAT,
+        "versions": versions | {library: version(library) for library in _LIBRARIES},
+        "device": device,
+        "simulated": run.simulated,
+        "benchmark": run.benchmark,
+        "data_hashes": run.data_hashes,
+        "warnings": run.warnings,
+        "timings": {phase: round(seconds, 3) for phase, seconds in timings.items()},
+        "models": {name: summarise(model) for name, model in run.models.items()},
+        "files": {path.relative_to(folder).as_posix(): file_digest(path) for path in files},
+    }
+    write_text(folder / names.SUMMARY, json.dumps(summary, indent=2, allow_nan=False) + "\n")
