@@ -20,8 +20,8 @@ from curl_cffi.requests import Session
 from switchnet.errors import DataError, SettingsError
 from switchnet.feeds.download import listings, yahoo
 from switchnet.feeds.download.folder import MANIFEST, Coverage, Folder, open_folder
-from switchnet.feeds.download.outcomes import PAUSES, DownloadError, Outcome
-from switchnet.feeds.download.result import FetchResult, gaps, limits
+from switchnet.feeds.download.outcomes import PAUSES, DownloadError, Outcome, Pace
+from switchnet.feeds.download.result import FetchResult, gaps, limits, unusable
 from switchnet.feeds.download.updates import join, refresh
 from switchnet.feeds.load import read_tickers
 from switchnet.progress import Track, silent
@@ -30,6 +30,9 @@ DEFAULT_START = date(2010, 1, 1)
 SERIES = {"index": "^GSPC", "vix": "^VIX"}
 GIVE_UP_AFTER = 3
 """Downloads in a row that fail for all their retries."""
+MOST_UNUSABLE = 0.1
+"""Some stocks' prices are unusable for good, and no fetch would ever finish if it waited for them. When more than one
+stock is, and more than this share, the fault is more likely Yahoo's of today."""
 
 _Errors = dict[str, DownloadError | None]
 """How each download ended, by its name. None is a success."""
@@ -101,6 +104,7 @@ class _Fetch:
     def __init__(self, store: Folder, session: Any, start: date, through: date) -> None:
         self.store, self.session, self.start, self.through = store, session, start, through
         self.manifest = store.manifest
+        self.pace = Pace()
         self.tables: dict[str, pd.DataFrame] = {}
         # Downloads in a row that may yet fail. Until one succeeds there may be no network, so one failure is enough.
         self.failures_left = 1
@@ -174,17 +178,15 @@ class _Fetch:
         return None
 
     def _series(self, name: str) -> None:
-        history = yahoo.history(self.session, SERIES[name], self.start, self.through)
+        history = yahoo.history(self.session, self.pace, SERIES[name], self.start, self.through)
         self.tables[name] = history.prices[["close"]]
 
     def _stock(self, ticker: str) -> None:
-        currency = None
+        replies: list[yahoo.History] = []
 
         def since(day: date) -> pd.DataFrame:
-            nonlocal currency
-            history = yahoo.history(self.session, ticker, day, self.through)
-            currency = history.currency
-            return history.prices
+            replies.append(yahoo.history(self.session, self.pace, ticker, day, self.through))
+            return replies[-1].prices
 
         held = self.manifest.coverage.get(ticker)
         if held is None:
@@ -193,7 +195,8 @@ class _Fetch:
             prices = join(self.store.prices(ticker), since(self.start))
         else:
             prices = refresh(self.store.prices(ticker), since, self.start)
-        self.store.keep(ticker, prices, Coverage(str(self.start), str(self.through), currency))
+        mended = sorted({*replies[-1].mended, *(held.mended if held else ())})
+        self.store.keep(ticker, prices, Coverage(str(self.start), str(self.through), replies[-1].currency, mended))
 
     def _sectors(self) -> None:
         tickers = pd.Index(list(self.manifest.coverage), name="ticker", dtype="str")
@@ -217,8 +220,12 @@ class _Fetch:
             if name in SERIES and span and (last := table.index[-1].date()) < span[1]:
                 tables[name] = DownloadError(Outcome.UNUSABLE, f"it ends on {last}, before the stocks do")
         missing = [(f"{name}.csv", error) for name, error in tables.items() if error]
-        missing += [(ticker, error) for ticker, error in stocks.items() if error and not error.outcome.settled]
-        notes = gaps(missing, stopped) + limits(self.manifest)
+        failed = {ticker: error for ticker, error in stocks.items() if error}
+        given_up = _unusable_for_good(failed, len(stocks))
+        for ticker, error in failed.items():
+            if ticker not in given_up and error.outcome not in (Outcome.NOT_FOUND, Outcome.OUTSIDE):
+                missing.append((ticker, error))
+        notes = gaps(missing, stopped) + unusable(given_up, self.manifest) + limits(self.manifest)
         self.store.publish_notes(notes)
         complete = bool(span) and not missing
         self.store.finish(complete)
@@ -231,6 +238,11 @@ class _Fetch:
             notes=tuple(notes),
             complete=complete,
         )
+
+
+def _unusable_for_good(failed: dict[str, DownloadError], stocks: int) -> dict[str, DownloadError]:
+    refused = {ticker: error for ticker, error in failed.items() if error.outcome is Outcome.UNUSABLE}
+    return refused if len(refused) <= max(1, MOST_UNUSABLE * stocks) else {}
 
 
 def _outcomes(errors: _Errors) -> dict[str, Outcome]:

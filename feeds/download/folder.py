@@ -40,11 +40,15 @@ _SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Coverage:
-    """The period that a stock's stored prices were asked for, as ISO dates, and their currency."""
+    """The period that a stock's stored prices were asked for, their currency, and the splits that were mended.
+
+    Dates are ISO dates.
+    """
 
     start: str
     through: str
     currency: str | None
+    mended: list[str] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)

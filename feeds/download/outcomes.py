@@ -1,7 +1,8 @@
-"""How a download can end, and when it is tried again."""
+"""How a download can end, how soon the next may start, and when it is tried again."""
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from enum import StrEnum
@@ -22,14 +23,11 @@ class Outcome(StrEnum):
     UNUSABLE = "unusable reply"
     NOT_TRIED = "not tried"
 
-    @property
-    def settled(self) -> bool:
-        """Whether the folder holds all that the source has."""
-        return self in (Outcome.OK, Outcome.NOT_FOUND, Outcome.OUTSIDE)
-
 
 PAUSES = {Outcome.THROTTLED: (2, 6, 18), Outcome.UNREACHABLE: (1, 2), Outcome.FAILED: (1, 2)}
 """Seconds to wait before each new attempt, for the failures that may pass."""
+QUICKEST, SLOWEST = 0.5, 2.0
+"""Seconds from the start of one download to the next. Yahoo is reported to refuse after about 950 with no pause."""
 _LONGEST_REASON = 160
 """Characters. A reason may end up in NOTES.txt, where a note is one short line."""
 
@@ -38,7 +36,27 @@ class DownloadError(Exception):
     def __init__(self, outcome: Outcome, reason: object = "") -> None:
         detail = " ".join(str(reason).split())[:_LONGEST_REASON]
         super().__init__(f"{outcome} ({detail})" if detail else str(outcome))
-        self.outcome = outcome
+        self.outcome, self.detail = outcome, detail
+
+
+class Pace:
+    """Keeps downloads apart, and twice as far apart each time that one is throttled."""
+
+    def __init__(self) -> None:
+        self._gap = QUICKEST
+        self._last_start = -math.inf
+
+    def run(self, download: Callable[[], T]) -> T:
+        early = self._last_start + self._gap - time.monotonic()
+        if early > 0:
+            time.sleep(early)
+        self._last_start = time.monotonic()
+        try:
+            return download()
+        except DownloadError as error:
+            if error.outcome is Outcome.THROTTLED:
+                self._gap = min(2 * self._gap, SLOWEST)
+            raise
 
 
 def patiently(download: Callable[[], T]) -> T:

@@ -8,12 +8,17 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from switchnet.feeds.bars import MAX_MISSING
 from switchnet.feeds.download.folder import Manifest
 from switchnet.feeds.download.outcomes import DownloadError, Outcome
 from switchnet.feeds.tickers import some
 
 NAMED = 20
 """How many names a sentence spells out. The manifest has every ticker's outcome."""
+_ENDS_EARLY = (
+    f"A backtest cannot trade a stock whose prices end early, and closes it at its last price after {MAX_MISSING} "
+    "trading days."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +37,7 @@ class FetchResult:
     notes: tuple[str, ...]
     """The lines of NOTES.txt."""
     complete: bool
-    """False if there are no prices, or if anything that its source may have is missing or out of date."""
+    """False if there are no prices, or if something is missing or out of date that another fetch may get."""
 
     def text(self) -> str:
         held = "no prices"
@@ -58,13 +63,20 @@ def gaps(missing: Sequence[tuple[str, DownloadError]], stopped: bool) -> list[st
             "It gave up, as Yahoo kept failing or could not be reached. "
             "Check the connection, then run it again to go on."
         )
-    notes = [
-        f"The fetch is incomplete. Older prices were kept, but a stock that ends early counts as delisted. {advice}"
-    ]
+    notes = [f"The fetch is incomplete. Older prices were kept. {_ENDS_EARLY} {advice}"]
     for group in causes.values():
         names, errors = zip(*group, strict=True)
         notes.append(f"Not up to date, {errors[0]}: {some(names, NAMED)}.")
     return notes
+
+
+def unusable(errors: Mapping[str, DownloadError], manifest: Manifest) -> list[str]:
+    """The stocks whose replies were refused: a line for each reason, and for what became of them."""
+    lists: dict[str, list[str]] = defaultdict(list)
+    for ticker, error in errors.items():
+        fate = "kept as last fetched" if ticker in manifest.coverage else "left out"
+        lists[f"Yahoo's reply is unusable ({error.detail}), so {fate}"].append(ticker)
+    return [f"{sentence}: {some(tickers, NAMED)}." for sentence, tickers in lists.items()]
 
 
 def limits(manifest: Manifest) -> list[str]:
@@ -76,6 +88,9 @@ def limits(manifest: Manifest) -> list[str]:
         "No longer on Yahoo, so kept as last fetched, with no delisting return": [t for t in absent if t in held],
         "No prices in this period": [t for t, outcome in manifest.outcomes.items() if outcome == Outcome.OUTSIDE],
         "Not quoted in US dollars, and not converted": sorted(t for t in held if held[t].currency != "USD"),
+        "Splits that Yahoo lists but had not applied properly, mended here": [
+            f"{ticker} on {day}" for ticker in sorted(held) for day in held[ticker].mended
+        ],
     }
     notes = [f"{sentence}: {some(tickers, NAMED)}." for sentence, tickers in lists.items() if tickers]
     if held:

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import yfinance as yf
 from yfinance.data import YfData
 from yfinance.exceptions import YFPricesMissingError, YFRateLimitError, YFTzMissingError
 
 from switchnet.errors import SettingsError
-from switchnet.feeds.download.outcomes import DownloadError, Outcome, patiently
+from switchnet.feeds.download.outcomes import DownloadError, Outcome, Pace, patiently
+from switchnet.feeds.download.splits import as_traded, mend
 from switchnet.feeds.tickers import clean_ticker
 
 SETTLED_HOUR = 17
@@ -33,6 +33,8 @@ class History:
     prices: pd.DataFrame
     """Traded `close`, `adj_close` and traded `volume`, by the exchange's own date."""
     currency: str | None
+    mended: list[str]
+    """The ISO dates of the splits that Yahoo lists and had not applied."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,17 +82,20 @@ def _raising() -> Iterator[None]:
         yf.config.debug.hide_exceptions, log.disabled = before
 
 
-def history(session: Any, ticker: str, start: date, through: date) -> History:
+def history(session: Any, pace: Pace, ticker: str, start: date, through: date) -> History:
     with _raising():
-        reply = patiently(lambda: _ask(session, ticker, start))
+        reply = patiently(lambda: pace.run(lambda: _ask(session, ticker, start)))
     bars = reply.bars[(reply.bars["Close"] > 0) & (reply.bars.index >= pd.Timestamp(start))]
     if bars.empty:
         raise DownloadError(Outcome.UNUSABLE, "it is empty")
-    bars = bars[bars.index <= pd.Timestamp(through)]
-    if bars.empty:
+    last = pd.Timestamp(through)
+    if bars.index[0] > last:
         raise DownloadError(Outcome.OUTSIDE)
-    _check_adjusted(bars)
-    return History(_as_traded(bars, reply.splits), reply.currency)
+    _check_adjusted(bars.loc[:last])
+    # The bars after `through` are cut only now, as they show whether a split among them was applied.
+    mended = mend(bars[bars["Adj Close"] > 0], reply.splits)
+    prices = as_traded(mended.bars.loc[:last], reply.splits)
+    return History(prices, reply.currency, [f"{day:%Y-%m-%d}" for day in mended.days])
 
 
 def _check_adjusted(bars: pd.DataFrame) -> None:
@@ -99,21 +104,6 @@ def _check_adjusted(bars: pd.DataFrame) -> None:
     if bars["Dividends"].iloc[1:].any() and bars["Adj Close"].equals(bars["Close"]):
         # Where Yahoo sends no adjusted closes, yfinance hands back the plain ones under that name.
         raise DownloadError(Outcome.UNUSABLE, "its closes are not adjusted for its dividends")
-
-
-def _as_traded(bars: pd.DataFrame, splits: pd.Series) -> pd.DataFrame:
-    """Yahoo restates closes and volumes in today's shares. This takes that back."""
-    later_splits = np.ones(len(bars))
-    for day, ratio in splits.items():
-        later_splits[bars.index < pd.Timestamp(day.date())] *= ratio
-    prices = pd.DataFrame(
-        {
-            "close": bars["Close"] * later_splits,
-            "adj_close": bars["Adj Close"],
-            "volume": (bars["Volume"] / later_splits).round(),
-        }
-    )
-    return prices.set_axis(prices.index.as_unit("ns").rename("date"))
 
 
 def _ask(session: Any, ticker: str, start: date) -> _Reply:
@@ -131,8 +121,10 @@ def _ask(session: Any, ticker: str, start: date) -> _Reply:
         reply = reply.tz_localize(None)
         splits = reply["Stock Splits"][reply["Stock Splits"] > 0]
         # A split on a day with no bar is moved to the bar before. The true dates cost a request, so ask only in doubt.
-        in_doubt = not (splits.index + pd.Timedelta(days=1)).isin(reply.index).all()
-        return _Reply(reply, stock.splits if in_doubt else splits, currency)
+        if not (splits.index + pd.Timedelta(days=1)).isin(reply.index).all():
+            splits = stock.splits
+            splits = splits.set_axis(pd.DatetimeIndex(splits.index).tz_localize(None).normalize())
+        return _Reply(reply, splits, currency)
     except YFRateLimitError:
         raise DownloadError(Outcome.THROTTLED) from None
     except YFPricesMissingError as error:

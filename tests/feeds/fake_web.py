@@ -67,6 +67,10 @@ class Stock:
     hidden: list = field(default_factory=list)
     """Days that Yahoo leaves out."""
     sends_adjusted: bool = True
+    applied: int = 1
+    """How many times Yahoo restates the earlier days for each split."""
+    restates_only: int | None = None
+    """If set, Yahoo restates only this many days before each split."""
 
     def wealth(self):
         """Compounded total returns, with Yahoo's convention that a dividend lowers the close before it."""
@@ -120,6 +124,8 @@ class Web(requests.Session):
         """Last part of an address -> an iterator of statuses or exceptions, met before the true reply."""
         self.offline = False
         self.asked, self.pauses = [], []
+        self.first_asked = {}
+        """Last part of an address -> the clock at its first request."""
         self.close_of(DAYS[-1])
 
     def close_of(self, day, hour=20):
@@ -129,8 +135,12 @@ class Web(requests.Session):
         """Fetch from here at this web's time of day. Pauses are noted, not taken."""
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(fetching, "_now", lambda: self.now)
-            patch.setattr(fetch_outcomes, "time", SimpleNamespace(sleep=self.pauses.append))
+            patch.setattr(fetch_outcomes, "time", SimpleNamespace(sleep=self.pauses.append, monotonic=self.clock))
             return fetching.fetch(folder, session=self, **options)
+
+    def clock(self):
+        """Seconds. Only pauses take any."""
+        return sum(self.pauses)
 
     def starts(self, symbol):
         """The first day of each history that was asked for."""
@@ -140,6 +150,7 @@ class Web(requests.Session):
     def request(self, method, url, params=None, **_):
         name = unquote(urlsplit(url).path.rpartition("/")[2])
         self.asked.append((name, dict(params or {})))
+        self.first_asked.setdefault(name, self.clock())
         if self.offline:
             raise requests.ConnectionError(f"Could not resolve host: {urlsplit(url).hostname}")
         fault = next(self.faults.get(name, iter(())), None)
@@ -178,7 +189,8 @@ class Web(requests.Session):
         close, volume, split, dividend = (known[name].to_numpy() for name in ("close", "volume", "split", "dividend"))
         shares, cash = np.ones(len(known)), np.ones(len(known))
         for day in np.flatnonzero((split != 1) | (dividend != 0)):
-            shares[:day] *= split[day]
+            first = 0 if stock.restates_only is None else day - stock.restates_only
+            shares[first:day] *= split[day] ** stock.applied
             cash[:day] *= 1 - dividend[day] * split[day] / close[day - 1]
         asked = (stamps >= params.get("period1", 0)) & (stamps < params.get("period2", np.inf))
         shown = asked & ~known.index.isin(stock.hidden)

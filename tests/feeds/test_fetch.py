@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 import yfinance
 
 from switchnet.errors import DataError, SettingsError
+from switchnet.feeds.download import outcomes
 from switchnet.feeds.download.fetch import fetch
 from switchnet.feeds.load import load_market
 from switchnet.feeds.sources import Sources
@@ -136,6 +138,29 @@ def test_a_newer_format_is_refused(folder):
         Web().fetch(folder)
 
 
+def test_an_update_of_a_format_1_folder_equals_a_fresh_download(tmp_path):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "formats/format1.zip") as archive:
+        archive.extractall(tmp_path, [name for name in archive.namelist() if name.startswith("fetched/")])
+    web = Web(AAA=stock(40, seed=1, splits={120: 2}, dividends={30: 0.01}), BBB=stock(25, seed=2))
+    updated = web.fetch(tmp_path / "fetched")
+    assert web.starts("BBB") == ["2021-03-22"]  # its stored days were used
+    fresh = web.fetch(tmp_path / "fresh", tickers=["AAA", "BBB"])
+    assert updated.complete and updated.span == fresh.span
+    for ticker in ("AAA", "BBB"):
+        assert_true_to(web.stocks[ticker], prices(updated.folder, ticker))
+        pd.testing.assert_frame_equal(prices(updated.folder, ticker), prices(fresh.folder, ticker), rtol=1e-6)
+    for name in ("index.csv", "vix.csv", "sectors.csv", "factors.csv"):
+        pd.testing.assert_frame_equal(pd.read_csv(updated.folder / name), pd.read_csv(fresh.folder / name), rtol=1e-6)
+
+
+def test_downloads_are_paced_and_more_slowly_once_yahoo_has_throttled_one(tmp_path):
+    web = Web(**{name: stock() for name in "ABCDEF"})
+    web.faults["C"] = repeat(429)
+    web.fetch(tmp_path)
+    assert list(np.diff([web.first_asked[name] for name in ("^VIX", "A", "B", "C")])) == [0.5, 0.5, 0.5]
+    assert list(np.diff([web.first_asked[name] for name in "DEF"])) == [2, 2]
+
+
 def test_deleted_prices_are_downloaded_again(folder):
     (folder / "prices.parquet").unlink()
     web = Web(A=stock())
@@ -151,6 +176,7 @@ def test_the_default_session_and_clock_work_and_leave_yfinance_usable(tmp_path, 
         return web.request(method, url, **options)
 
     monkeypatch.setattr(curl_cffi.Session, "request", request)
+    monkeypatch.setattr(outcomes, "QUICKEST", 0.01)
     assert fetch(tmp_path).complete
     assert len(yfinance.Ticker("A").history(start="2021-01-01")) == len(DAYS)
 

@@ -2,6 +2,7 @@
 
 from itertools import repeat
 
+import numpy as np
 import pandas as pd
 import pytest
 import yfinance
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 
 from switchnet.feeds.download.outcomes import Outcome
 from switchnet.feeds.download.yahoo import last_finished_day, symbol
+from switchnet.feeds.load import load_market
+from switchnet.feeds.sources import Sources
 
 from .fake_web import DAYS, Web, assert_true_to, no_network, prices, stock  # noqa: F401
 
@@ -86,6 +89,41 @@ def test_plain_closes_never_stand_in_for_adjusted_ones(tmp_path):
     assert not (tmp_path / "prices.parquet").exists()
 
 
+def test_a_fetch_finishes_without_a_stock_whose_prices_are_unusable_but_not_without_most(tmp_path):
+    web = Web(A=stock(), B=stock(seed=1), C=stock(seed=2), NEGATIVE=stock(dividends={50: 0.01}))
+    web.stocks["NEGATIVE"].table.loc[DAYS[50], "dividend"] = 100
+    for _ in range(2):
+        result = web.fetch(tmp_path)
+        assert result.complete and result.stocks == 3
+        assert "(adjusted closes are missing or not positive), so left out: NEGATIVE." in result.text()
+    web.stocks["A"].hidden = web.stocks["B"].hidden = list(DAYS)
+    assert not web.fetch(tmp_path).complete
+
+
+def test_a_split_that_yahoo_lists_but_did_not_apply_is_mended_and_named(tmp_path):
+    web = Web(
+        NEVER=stock(splits={30: 2, 90: 0.1}, dividends={10: 0.01}, applied=0),
+        HALTED=stock(splits={60: 1.5}, hidden=[DAYS[60]], applied=0),
+        TWICE=stock(splits={50: 4}, applied=2),
+        PARTLY=stock(splits={50: 4}, restates_only=2),
+        LATER=stock(splits={130: 20}, applied=0),
+    )
+    result = web.fetch(tmp_path, end=DAYS[120])
+    for ticker in result.outcomes:
+        truth = web.stocks[ticker]
+        assert_true_to(truth, prices(tmp_path, ticker), DAYS[:121].drop(truth.hidden))
+    assert "NEVER on 2021-02-15, NEVER on 2021-05-10, PARTLY on 2021-03-15" in result.text()
+    assert web.fetch(tmp_path).notes == result.notes
+
+
+@pytest.mark.parametrize(("ratio", "day", "move"), [(0.1, 50, 0.3), (0.1, 50, 3), (2, 48, 0.5), (1.05, 50, 0.95)])
+def test_a_real_move_beside_an_applied_split_is_kept(tmp_path, ratio, day, move):
+    web = Web(A=stock(splits={50: ratio}))
+    web.stocks["A"].table.loc[DAYS[day] :, "close"] *= move
+    assert "mended" not in web.fetch(tmp_path).text().partition("holds")[2]
+    assert_true_to(web.stocks["A"], prices(tmp_path, "A"))
+
+
 rows = st.integers(1, len(DAYS) - 1)
 
 
@@ -94,11 +132,13 @@ rows = st.integers(1, len(DAYS) - 1)
     splits=st.dictionaries(rows, st.sampled_from([0.1, 0.5, 1.5, 2, 20]), max_size=2),
     dividends=st.dictionaries(rows, st.floats(1e-4, 0.1), max_size=3),
     visits=st.lists(st.tuples(rows, st.sampled_from([11, 20])), min_size=1, max_size=2).map(sorted),
+    applied=st.sampled_from([0, 1]),
 )
-@example(splits={}, dividends={101: 1e-4}, visits=[(100, 20)])
-def test_an_updated_folder_equals_a_fresh_download(tmp_path_factory, splits, dividends, visits):
+@example(splits={}, dividends={101: 1e-4}, visits=[(100, 20)], applied=1)
+@example(splits={20: 2, 90: 0.1}, dividends={}, visits=[(30, 20), (90, 11)], applied=0)
+def test_an_updated_folder_equals_a_fresh_download(tmp_path_factory, splits, dividends, visits, applied):
     updated, fresh = tmp_path_factory.mktemp("updated"), tmp_path_factory.mktemp("fresh")
-    web = Web(A=stock(splits=splits, dividends=dividends))
+    web = Web(A=stock(splits=splits, dividends=dividends, applied=applied))
     for day, hour in [*visits, (-1, 20)]:
         web.close_of(DAYS[day], hour)
         assert web.fetch(updated).complete
@@ -147,19 +187,32 @@ def test_a_reply_that_cannot_be_joined_changes_nothing(web, tmp_path, reply, rea
     before = prices(tmp_path, "A")
     web.stocks["A"] = reply
     result = web.fetch(tmp_path)
-    assert not result.complete
-    assert reason in result.text()
+    assert result.outcomes["A"] == Outcome.UNUSABLE
+    assert reason in result.text() and "kept as last fetched: A." in result.text()
     pd.testing.assert_frame_equal(prices(tmp_path, "A"), before)
 
 
-def test_a_dead_ticker_keeps_its_history_and_sector_even_when_its_name_is_reused(web, tmp_path):
+def test_a_dead_ticker_keeps_its_history_and_sector(web, tmp_path):
     dead = web.stocks.pop("A")
     del web.rows[0]
     result = web.fetch(tmp_path)
     assert result.complete
     assert "no delisting return: A." in result.text()
     assert "A,Technology,Software" in (tmp_path / "sectors.csv").read_text()
-    web.stocks["A"] = stock(9, days=DAYS[130:])
+    assert_true_to(dead, prices(tmp_path, "A"), DAYS[:100])
+
+
+@pytest.mark.parametrize("listed", [25, 60, 75, 85, 95, 130])
+def test_no_return_is_booked_from_a_dead_stock_to_the_next_with_its_ticker(tmp_path, listed):
+    web = Web(A=stock(40), QUIET=stock(seed=1))
+    web.close_of(DAYS[19])
     web.fetch(tmp_path)
-    assert_true_to(dead, prices(tmp_path, "A")[:100], DAYS[:100])
-    assert_true_to(web.stocks["A"], prices(tmp_path, "A")[100:], DAYS[130:])
+    web.close_of(DAYS[-1])
+    web.stocks["A"] = stock(30, days=DAYS[listed:])
+    result = web.fetch(tmp_path)
+    bars = load_market(Sources(data=tmp_path)).bars
+    moves = np.diff(np.log(bars.mark[:, 0]))[bars.age[1:, 0] > 1]
+    assert np.abs(moves).max() < 0.05
+    if listed >= 95:
+        assert result.outcomes["A"] == Outcome.OK
+        assert_true_to(web.stocks["A"], prices(tmp_path, "A")[20:], DAYS[listed:])
