@@ -13,19 +13,23 @@ USUAL_YEAR = 252
 
 
 def year_length(dates: ArrayLike) -> float:
-    """Trading days in a year, by how densely the ascending `dates` lie. A count that may be 252 is taken as 252.
+    """Trading days in a year, by how densely `dates` lie. Days that may be a US exchange's give exactly 252.
 
     >>> days = np.arange("2015-01-01", "2020-01-01", dtype="datetime64[D]")
     >>> year_length(days), year_length(nyse_days(days[0], days[-1])), year_length(days[::7])
     (365.0, 252.0, 52.0)
     """
-    days = np.asarray(dates, "datetime64[D]")
+    days = np.unique(np.asarray(dates, "datetime64[D]"))
     if len(days) < 2:
         return float(USUAL_YEAR)
-    measured = 365.25 * (len(days) - 1) / ((days[-1] - days[0]) / DAY)
-    # Where its ends and its holidays happen to fall moves a span's count by about four days.
-    doubt = 2 + USUAL_YEAR * 4 / len(days)
-    return float(USUAL_YEAR if abs(measured - USUAL_YEAR) <= doubt else round(measured))
+    steps, years = len(days) - 1, (days[-1] - days[0]) / DAY / 365.25
+    # Holidays at a span's ends, and a closure such as September 2001, move a US count by up to nine days.
+    # Over the decades the number of holidays has also varied, by a day or two a year.
+    near_usual = abs(steps - USUAL_YEAR * years) <= 9 + 1.5 * years
+    trades_at_weekends = np.is_busday(days, weekmask="Sat").any() and np.is_busday(days, weekmask="Sun").any()
+    if near_usual and not trades_at_weekends:
+        return float(USUAL_YEAR)
+    return float(max(round(steps / years), 1))
 
 
 def year_of(date: np.datetime64) -> int:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from switchnet.reports.stats.performance import summarise
+from switchnet.reports.stats.performance import days_a_year, summarise
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,6 +37,13 @@ class ModelResult:
     training: pd.DataFrame | None = None
     """Columns year, seed, step, loss, validation_loss (mostly NaN)."""
     ruined: bool = False
+    run_year: float | None = None
+    """Set by the `Run` that holds it, so that ruin, or a cut to fewer dates, leaves its year as it was."""
+
+    @property
+    def year(self) -> float:
+        """Trading days in a year, by which every rate is annualised."""
+        return self.run_year or days_a_year(self.returns.index)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,6 +64,11 @@ class Run:
     simulated: bool = False
     folder: Path | None = None
     """Where the run is stored. A model's tear sheet is folder/NAME/tearsheet.html."""
+
+    def __post_init__(self) -> None:
+        year = days_a_year(self.market.index)
+        models = {name: replace(model, run_year=model.run_year or year) for name, model in self.models.items()}
+        object.__setattr__(self, "models", models)  # the class is frozen
 
     @property
     def summary(self) -> pd.DataFrame:

@@ -1,4 +1,7 @@
-"""Is it luck? Intervals and tests on series of returns. What cannot be estimated is NaN."""
+"""Is it luck? Intervals and tests on series of returns. What cannot be estimated is NaN.
+
+`year` is the number of trading days in a year. Left out, it is measured on the returns' own dates.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,8 @@ import pandas as pd
 from arch.bootstrap import CircularBlockBootstrap
 from statsmodels.regression.linear_model import OLS, RegressionResults
 
-from switchnet.reports.stats.performance import YEAR, sharpe, varies
+from switchnet.feeds.calendar import USUAL_YEAR
+from switchnet.reports.stats.performance import days_a_year, sharpe, varies
 
 LEVEL = 0.05
 MIN_DAYS = 60
@@ -52,19 +56,20 @@ def paired_test(first: pd.Series, second: pd.Series) -> Estimate:
     return mean_test(first - second)
 
 
-def _sharpe_terms(returns: pd.Series) -> pd.Series:
+def _sharpe_terms(returns: pd.Series, year: float) -> pd.Series:
     """A series whose mean is the annual Sharpe, and has the Sharpe's sampling error (the delta method)."""
     if not varies(returns):
         return returns * math.nan
-    daily = sharpe(returns) / math.sqrt(YEAR)
+    daily = sharpe(returns, year) / math.sqrt(year)
     score = (returns - returns.mean()) / returns.std()
-    return (daily + score - daily / 2 * (score**2 - (score**2).mean())) * math.sqrt(YEAR)
+    return (daily + score - daily / 2 * (score**2 - (score**2).mean())) * math.sqrt(year)
 
 
-def paired_sharpe_test(first: pd.Series, second: pd.Series) -> Estimate:
+def paired_sharpe_test(first: pd.Series, second: pd.Series, years: tuple[float, float] | None = None) -> Estimate:
     """Test that two daily series have the same Sharpe, so that neither wins merely by taking more risk."""
+    first_year, second_year = years or (days_a_year(first.index), days_a_year(second.index))
     first, second = first.dropna().align(second.dropna(), join="inner")
-    return paired_test(_sharpe_terms(first), _sharpe_terms(second))
+    return paired_test(_sharpe_terms(first, first_year), _sharpe_terms(second, second_year))
 
 
 def overlapping_mean_test(daily: pd.Series) -> Estimate:
@@ -76,18 +81,19 @@ def overlapping_mean_test(daily: pd.Series) -> Estimate:
     return mean_test(months)._replace(value=float(daily.mean()))
 
 
-def alpha(returns: pd.Series, factors: pd.DataFrame) -> pd.Series:
+def alpha(returns: pd.Series, factors: pd.DataFrame, year: float | None = None) -> pd.Series:
     """Regress on the days that have every factor: yearly `alpha`, its `t`, `r_squared`, `days` and each loading.
 
     With too few days, or factors that repeat each other, there is only `days`.
     """
+    year = year or days_a_year(returns.index)
     factors = factors.reindex(returns.index).dropna()
     returns = returns.loc[factors.index]
     design = np.column_stack([np.ones(len(factors)), factors])
     if len(returns) < MIN_DAYS or not varies(returns) or np.linalg.matrix_rank(design) < design.shape[1]:
         return pd.Series({"days": len(returns)})
     fit = newey_west(returns.to_numpy(), design)
-    figures = {"alpha": fit.params[0] * YEAR, "t": fit.tvalues[0], "r_squared": fit.rsquared, "days": len(returns)}
+    figures = {"alpha": fit.params[0] * year, "t": fit.tvalues[0], "r_squared": fit.rsquared, "days": len(returns)}
     return pd.Series(figures | dict(zip(factors, fit.params[1:], strict=True)))
 
 
@@ -103,28 +109,29 @@ def _resample_weights(days: int, seed: int) -> np.ndarray:
     return np.array([np.bincount(drawn, minlength=days) for (drawn,), _ in bootstrap.bootstrap(_RESAMPLES)]) / days
 
 
-def sharpe_interval(returns: pd.Series, seed: int = 0) -> tuple[float, float]:
+def sharpe_interval(returns: pd.Series, seed: int = 0, year: float | None = None) -> tuple[float, float]:
     """The 95% percentile interval of the annual Sharpe, from a circular block bootstrap of daily returns."""
     days = len(returns)
     if days < MIN_DAYS or not varies(returns):
         return math.nan, math.nan
+    year = year or days_a_year(returns.index)
     # One product gives every resample's first two moments, about the mean of the whole series.
     centred = (returns - returns.mean()).to_numpy()
     shift, square = (_resample_weights(days, seed) @ np.column_stack([centred, centred**2])).T
     variance = (square - shift**2) * days / (days - 1)
     defined = variance > _FLAT * returns.var()
-    ratios = (returns.mean() + shift[defined]) / np.sqrt(variance[defined] / YEAR)
+    ratios = (returns.mean() + shift[defined]) / np.sqrt(variance[defined] / year)
     low, high = np.quantile(ratios, [LEVEL / 2, 1 - LEVEL / 2])
     return float(low), float(high)
 
 
-def luckiest_sharpe(days: int, trials: int) -> float:
+def luckiest_sharpe(days: int, trials: int, year: float = USUAL_YEAR) -> float:
     """The expected best annual Sharpe of `trials` independent strategies that have no skill."""
     if trials == 1:
         return 0.0
     quantile, gamma = NormalDist().inv_cdf, np.euler_gamma
     best = (1 - gamma) * quantile(1 - 1 / trials) + gamma * quantile(1 - 1 / (trials * math.e))
-    return best * math.sqrt(YEAR / (days - 1))
+    return best * math.sqrt(year / (days - 1))
 
 
 def deflated_sharpe(returns: pd.Series, trials: int) -> float:
@@ -136,5 +143,6 @@ def deflated_sharpe(returns: pd.Series, trials: int) -> float:
     days = len(returns)
     if days < MIN_DAYS or not varies(returns):
         return math.nan
-    error = float(_sharpe_terms(returns).std()) / math.sqrt(days - 1)  # It grows with negative skew and fat tails.
-    return NormalDist().cdf((sharpe(returns) - luckiest_sharpe(days, trials)) / error)
+    year = 1  # the confidence is the same in any unit, so these Sharpes are daily
+    error = float(_sharpe_terms(returns, year).std()) / math.sqrt(days - 1)  # it grows with negative skew and fat tails
+    return NormalDist().cdf((sharpe(returns, year) - luckiest_sharpe(days, trials, year)) / error)

@@ -21,12 +21,13 @@ from matplotlib.transforms import ScaledTranslation
 
 from switchnet.reports.html.layout import Chart
 
-PALETTE = ("#1f5fa8", "#d9731a", "#1a9678", "#8a56b8", "#c23b5a", "#3d4652", "#b39412", "#4aaed9")
+PALETTE = ("#1668c7", "#e8790c", "#12946a", "#cf2a4f", "#b362d6", "#7d6608", "#16181c", "#5cc4e6")
+"""Blue, orange, green, crimson, violet, olive, black and sky. The first two differ in colour-blind eyes too."""
 GREY = "#c3cad3"
 NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
 """Without its date and web addresses, an SVG is the same on every run."""
 SOFT = "#5b6675"
-_BUILT_IN = ("switching", "resnet", "linear", "attention", "ann", "momentum", "reversal")
+_BUILT_IN = ("switching", "momentum", "resnet", "linear", "attention", "ann", "reversal")
 _HOME_COLOURS = dict(zip(_BUILT_IN, PALETTE, strict=False))
 _WIDTH = 4.6
 """Inches: a phone's width. The page stretches a chart where there is room."""

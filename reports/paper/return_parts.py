@@ -71,7 +71,8 @@ def headline(books: Books) -> Part:
 
 def _yearly(books: Books, sample: str, key: str, figure: Figure, note: str, beside_paper: bool) -> Part:
     """A row for each year and one for their mean. A model's published column follows our own."""
-    numbers = pd.DataFrame({name: by_year(book.returns["net"])[key] for name, book in books.items()}).rename(index=str)
+    ours = {name: by_year(book.returns["net"], book.year)[key] for name, book in books.items()}
+    numbers = pd.DataFrame(ours).rename(index=str)
     numbers.loc[MEAN] = numbers.mean()
     if beside_paper:
         numbers = numbers.join(BY_YEAR[key, sample].add_suffix(" (paper)"), how="outer")
@@ -124,7 +125,7 @@ def groups(books: Books, sample: str, stocks: pd.Series) -> Part:
     """`stocks` counts each group's stocks on one day. That day is the Series' name."""
     rates = pd.DataFrame(
         {
-            name: attribution.by_sector(book.sectors, len(book.returns))
+            name: attribution.by_sector(book.sectors, len(book.returns), book.year)
             for name, book in books.items()
             if book.sectors is not None
         }
@@ -133,6 +134,8 @@ def groups(books: Books, sample: str, stocks: pd.Series) -> Part:
     counts = stocks.reindex(rates.index, fill_value=0)
     cells = pd.concat([rates, rates.sum().to_frame("All groups").T]).map(_RETURN).rename_axis("Group")
     cells.insert(0, f"Stocks on {stocks.name}", [f"{count:,}" for count in (*counts, counts.sum())])
-    note = "Each group's part of the book's gross return a year (252 times the daily mean). Groups get equal capital."
+    year = next(iter(books.values())).year
+    note = f"Each group's part of the book's gross return a year ({year:g} times the daily mean). "
+    note += "Groups get equal capital."
     table = Table(f"Return by group, {sample}", cells, note, COLOURS, wide=True)
     return Part(table, _file_name("groups", sample), rates.assign(names=counts))

@@ -17,7 +17,7 @@ from switchnet.reports.paper.exhibits import Exhibit, Part, exhibit_of, skipped
 from switchnet.reports.paper.published import BY_YEAR, INSIDE, MEAN, OUTSIDE, published_gap
 from switchnet.reports.paper.return_parts import PAIRS, Books, monthly_gaps
 from switchnet.reports.significance import mean_test
-from switchnet.reports.stats.performance import YEAR, Figure, by_year
+from switchnet.reports.stats.performance import Figure, by_year
 
 _GAP_OUTSIDE = Figure("Gap in return a year, out of sample", ".2%")
 _GAP_INSIDE = Figure("Gap in return a year, in sample", ".2%")
@@ -42,10 +42,10 @@ class Strategy:
         book = self.books.get(OUTSIDE, {}).get(model)
         if book is None:
             return Interval()
-        years = by_year(book.returns["net"]).dropna()
+        years = by_year(book.returns["net"], book.year).dropna()
         if years.empty:
             return Interval()
-        variances = YEAR / years["days"]
+        variances = book.year / years["days"]
         error = math.sqrt(variances.sum()) / len(years)
         return Interval.around(years["sharpe"].mean(), error, years["days"].sum())
 

@@ -17,20 +17,25 @@ from switchnet.reports.stats.performance import FIGURES, Figure, by_year, drawdo
 from switchnet.reports.words import counted
 
 _rate, _ratio = FIGURES["annual_return"], FIGURES["sharpe"]
-_UNCOMPOUNDED = "Yearly rates are 252 times the daily mean, so they differ a little from the compounded annual return."
-_WHOLE_YEAR = 240
-"""A calendar year with fewer trading days is called a part year."""
+_WHOLE_YEAR = 0.95
+"""A calendar year with less than this share of a year's trading days is called a part year."""
 _YEARS_IN_HALF_A_PAGE = 6
 _USUAL_FEES = (0, 10, 20)
 """Basis points a trade, shown beside the run's own."""
 
 
+def _uncompounded(variants: Sequence[Variant]) -> str:
+    days = " or ".join(dict.fromkeys(f"{variant.year:g}" for variant in variants))
+    return f"Yearly rates are {days} times the daily mean, so they differ a little from the compounded annual return."
+
+
 def years(variants: Sequence[Variant]) -> Section:
-    palette, yearly = colours(variants), {variant: by_year(variant.net) for variant in variants}
+    palette, yearly = colours(variants), {variant: by_year(variant.net, variant.year) for variant in variants}
     returns = columns(variants, lambda variant: yearly[variant]["return"])
     sharpes = columns(variants, lambda variant: yearly[variant]["sharpe"])
     days = columns(variants, lambda variant: yearly[variant]["days"]).max(axis="columns")
-    parts = [f"{year} has {counted(int(count), 'day')}" for year, count in days.items() if count < _WHOLE_YEAR]
+    whole = _WHOLE_YEAR * min(variant.year for variant in variants)
+    parts = [f"{year} has {counted(int(count), 'day')}" for year, count in days.items() if count < whole]
     note = f"Part years are not annualised: {', '.join(parts)}." if parts else ""
     falls = columns(variants, lambda variant: drawdown(variant.net))
     wide = len(returns) > _YEARS_IN_HALF_A_PAGE
@@ -54,12 +59,12 @@ def legs(variants: Sequence[Variant]) -> Section:
 
     rates = {"long": "Long", "short": "Short", "gross": "Gross", "cost": "Costs", "borrow": "of which borrow"}
     rates |= {"net": "Net", "long_exposure": "Mean long exposure", "short_exposure": "Mean short exposure"}
-    values = rows(variants, lambda variant: attribution.legs(variant.model.returns))
+    values = rows(variants, lambda variant: attribution.legs(variant.model.returns, variant.year))
     cells = formatted(values, {key: Figure(label, _rate.spec) for key, label in rates.items()})
     exposure = daily("long_exposure") + daily("short_exposure")
     traded = daily("turnover").resample("ME").sum(min_count=1)
     blocks: list[Chart | Table] = [
-        Table("A year's return, in parts", cells, _UNCOMPOUNDED, palette, wide=True),
+        Table("A year's return, in parts", cells, _uncompounded(variants), palette, wide=True),
         chart("Long leg", "Summed daily return", daily("long").cumsum()),
         chart("Short leg", "Summed daily return", daily("short").cumsum()),
         chart("Net exposure", "Long less short, over equity", exposure),
@@ -79,7 +84,8 @@ def cost_sensitivity(variants: Sequence[Variant]) -> Section:
 
     def sharpes(fees: Sequence[float]) -> pd.DataFrame:
         def at_each_fee(variant: Variant) -> pd.Series:
-            return pd.Series({fee: sharpe(costs.net_at(variant.model.returns, paid[variant], fee)) for fee in fees})
+            nets = {fee: costs.net_at(variant.model.returns, paid[variant], fee) for fee in fees}
+            return pd.Series({fee: sharpe(net, variant.year) for fee, net in nets.items()})
 
         return columns(variants, at_each_fee)
 
@@ -106,7 +112,7 @@ def factors(variants: Sequence[Variant]) -> Section:
         return Section(title, f"A regression needs {MIN_DAYS} days.")
 
     def table(name: str, regressors: dict[Variant, pd.DataFrame], loadings: dict[str, str], note: str) -> Table:
-        values = rows(list(regressors), lambda variant: alpha(variant.net, regressors[variant]))
+        values = rows(list(regressors), lambda variant: alpha(variant.net, regressors[variant], variant.year))
         figures = {"alpha": Figure("Alpha a year", _rate.spec), "t": Figure("t", ".2f")}
         figures |= {key: Figure(label, ".2f") for key, label in loadings.items() if key in values}
         figures |= {"r_squared": Figure("R²", ".2f"), "days": Figure("Days", ",.0f")}
@@ -134,24 +140,26 @@ def vix_regimes(variants: Sequence[Variant]) -> Section:
     if not vix:
         return Section(title, f"This needs {MIN_DAYS} days of VIX.")
     variants, palette = list(vix), colours(variants)
-    split = {variant: regimes.by_regime(variant.net, closes) for variant, closes in vix.items()}
+    split = {variant: regimes.by_regime(variant.net, closes, variant.year) for variant, closes in vix.items()}
     cuts = dict.fromkeys("{:.1f} and {:.1f}".format(*regimes.vix_bounds(closes)) for closes in vix.values())
     cells = rows(variants, lambda variant: split[variant]["return"]).map(_rate)
     sharpes = columns(variants, lambda variant: split[variant]["sharpe"])
     blocks: list[Chart | Table] = [
         charts.bars(Labels("Sharpe by VIX regime", "VIX at the previous close", "Sharpe"), sharpes, palette),
-        Table("Yearly rate of return by VIX regime", cells, _UNCOMPOUNDED, palette),
+        Table("Yearly rate of return by VIX regime", cells, _uncompounded(variants), palette),
     ]
     text = f"Days are split into thirds by the previous close of VIX, at {'; or '.join(cuts)}. After costs."
     return Section(title, text, blocks)
 
 
 def sectors(variants: Sequence[Variant]) -> Section:
-    values = columns(variants, lambda variant: attribution.by_sector(variant.model.sectors, len(variant.net)))
-    values = values.dropna(axis="columns", how="all")
+    def contributions(variant: Variant) -> pd.Series:
+        return attribution.by_sector(variant.model.sectors, len(variant.net), variant.year)
+
+    values = columns(variants, contributions).dropna(axis="columns", how="all")
     if values.empty:
         return Section("Sectors", "There are no returns by sector. They need --sectors, and a run's full period.")
     values = values.fillna(0).sort_values(values.columns[0], ascending=False)
     cells = pd.concat([values, values.sum().to_frame("All sectors").T]).map(_rate).rename_axis("Sector")
-    table = Table("Contribution to a year's gross return", cells, _UNCOMPOUNDED, colours(variants), wide=True)
+    table = Table("Contribution to a year's gross return", cells, _uncompounded(variants), colours(variants), wide=True)
     return Section("Sectors", "Both legs together, before costs.", [table])

@@ -57,14 +57,15 @@ class Evidence:
 def _headline_row(variant: Variant, trials: int) -> dict[str, float]:
     low, high, deflated = math.nan, math.nan, math.nan
     if variant.judged:
-        low, high = significance.sharpe_interval(variant.net)
+        low, high = significance.sharpe_interval(variant.net, year=variant.year)
         deflated = significance.deflated_sharpe(variant.net, trials)
     figures = {key: math.nan if value is None else value for key, value in variant.figures.items()}
     return figures | {"sharpe_low": low, "sharpe_high": high, "deflated_sharpe": deflated}
 
 
 def _duel(variant: Variant, rival: Variant, comparisons: int) -> Finding:
-    return Finding(variant, rival, significance.paired_sharpe_test(variant.net, rival.net), comparisons)
+    gap = significance.paired_sharpe_test(variant.net, rival.net, (variant.year, rival.year))
+    return Finding(variant, rival, gap, comparisons)
 
 
 def weigh(variants: Sequence[Variant], trials: int) -> Evidence:

@@ -12,7 +12,7 @@ from switchnet.reports.html.layout import Chart, Section, Table, formatted
 from switchnet.reports.run.variants import Variant, colours, columns, rows
 from switchnet.reports.significance import overlapping_mean_test
 from switchnet.reports.stats import regimes
-from switchnet.reports.stats.performance import FIGURES, YEAR, Figure
+from switchnet.reports.stats.performance import FIGURES, Figure
 
 _DECILES = {f"decile_{number}": number for number in range(1, 11)}
 _HALF_YEAR = pd.Timedelta(days=182)
@@ -23,9 +23,9 @@ _HALF_OPAQUE = "80"
 def _trailing_rank_ic(variants: Sequence[Variant]) -> pd.DataFrame:
     daily = columns(variants, lambda variant: variant.model.signal["rank_ic"])
     trailing = daily.rolling(_HALF_YEAR).mean().where(daily.notna())
-    if len(trailing) <= YEAR:
-        return trailing
-    return trailing.iloc[YEAR // 2 :]  # the first means rest on fewer days, and would set the chart's scale
+    # The first means rest on fewer days, and would set the chart's scale. Only a short run needs them.
+    first, last = trailing.index[[0, -1]]
+    return trailing.loc[first + _HALF_YEAR :] if last - first > 2 * _HALF_YEAR else trailing
 
 
 def signal(variants: Sequence[Variant]) -> Section:

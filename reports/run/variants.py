@@ -31,6 +31,10 @@ class Variant:
         return self.model.returns["net"]
 
     @property
+    def year(self) -> float:
+        return self.model.year
+
+    @property
     def judged(self) -> bool:
         """A ruined model's Sharpe stops at its ruin and may even be positive, so it enters no test and never leads."""
         return not self.model.ruined and self.figures["sharpe"] is not None

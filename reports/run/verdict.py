@@ -78,7 +78,7 @@ def _points(evidence: Evidence) -> list[str]:
     if evidence.between:
         points.append(_duel(next(filter(_tests_the_switch, evidence.between), evidence.between[0])))
     if evidence.trials > 1:
-        luck = _sharpe(luckiest_sharpe(len(best.variant.net), evidence.trials))
+        luck = _sharpe(luckiest_sharpe(len(best.variant.net), evidence.trials, best.variant.year))
         points.append(f"With no skill at all, the best of {evidence.trials:,} tries would show a Sharpe near {luck}.")
     if losers := [finding for finding in evidence.against_zero if finding.behind]:
         points.append(f"{_who(losers, 'lose')} more than luck would explain.")

@@ -2,6 +2,9 @@
 
 The terminal, summary.json, the report and the tear sheets all take them from here, so they cannot disagree.
 Returns are daily decimals, indexed by date. A figure that is undefined is NaN, or None in a summary.
+
+`year` is the number of trading days in a year. Left out, it is measured on the returns' own dates, so give the whole
+run's for a selection of its days.
 """
 
 from __future__ import annotations
@@ -13,8 +16,8 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
+from switchnet.feeds.calendar import USUAL_YEAR, year_length
 from switchnet.reports.words import MISSING
-from switchnet.strategies.risk import YEAR
 
 _ROUNDING = 1e-14
 """Returns that differ by less than this are the same return."""
@@ -31,6 +34,8 @@ class Backtest(Protocol):
     def signal(self) -> pd.DataFrame: ...
     @property
     def ruined(self) -> bool: ...
+    @property
+    def year(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,11 @@ HEADLINE = ("annual_return", "volatility", "sharpe", "sharpe_yearly_mean", "max_
 """The keys of FIGURES that a table of models shows, in order."""
 
 
+def days_a_year(dates: pd.Index) -> float:
+    """An index that is not of dates is taken to count US trading days."""
+    return year_length(dates.tz_localize(None)) if isinstance(dates, pd.DatetimeIndex) else USUAL_YEAR
+
+
 def varies(returns: pd.Series) -> bool:
     """False for constant returns, whose computed deviation is rounding error and not zero."""
     return len(returns) > 1 and bool(np.ptp(returns.to_numpy()) > _ROUNDING)
@@ -85,40 +95,44 @@ def total_return(returns: pd.Series) -> float:
     return float((1 + returns).prod(min_count=1)) - 1
 
 
-def annual_return(returns: pd.Series) -> float:
-    """Compounded, at 252 days a year. After ruin it is -100%."""
+def annual_return(returns: pd.Series, year: float | None = None) -> float:
+    """Compounded. After ruin it is -100%."""
     if returns.empty:
         return math.nan
-    return float(np.power(max(1 + total_return(returns), 0), YEAR / len(returns))) - 1
+    year = year or days_a_year(returns.index)
+    return float(np.power(max(1 + total_return(returns), 0), year / len(returns))) - 1
 
 
-def volatility(returns: pd.Series) -> float:
-    return float(returns.std()) * math.sqrt(YEAR)
+def volatility(returns: pd.Series, year: float | None = None) -> float:
+    return float(returns.std()) * math.sqrt(year or days_a_year(returns.index))
 
 
-def sharpe(returns: pd.Series) -> float:
+def sharpe(returns: pd.Series, year: float | None = None) -> float:
     """Annualised mean over deviation. No risk-free rate comes off, because the book's cash earns none."""
-    return float(returns.mean()) * YEAR / volatility(returns) if varies(returns) else math.nan
+    if not varies(returns):
+        return math.nan
+    year = year or days_a_year(returns.index)
+    return float(returns.mean()) * year / volatility(returns, year)
 
 
-def return_figures(returns: pd.Series) -> dict[str, float]:
+def return_figures(returns: pd.Series, year: float) -> dict[str, float]:
     """The figures that need nothing but a series of returns."""
     return {
-        "annual_return": annual_return(returns),
-        "volatility": volatility(returns),
-        "sharpe": sharpe(returns),
+        "annual_return": annual_return(returns, year),
+        "volatility": volatility(returns, year),
+        "sharpe": sharpe(returns, year),
         "max_drawdown": float(drawdown(returns).min()),
         "total_return": total_return(returns),
     }
 
 
-def by_year(returns: pd.Series) -> pd.DataFrame:
+def by_year(returns: pd.Series, year: float) -> pd.DataFrame:
     """A row per calendar year: `return` (not annualised), `sharpe` (NaN for a stub) and `days`."""
     rows = {}
     for calendar_year, days in returns.groupby(pd.DatetimeIndex(returns.index).year):
         rows[calendar_year] = {
             "return": total_return(days),
-            "sharpe": sharpe(days) if len(days) >= _FEWEST_DAYS_IN_A_YEAR else math.nan,
+            "sharpe": sharpe(days, year) if len(days) >= _FEWEST_DAYS_IN_A_YEAR else math.nan,
             "days": len(days),
         }
     return pd.DataFrame.from_dict(rows, orient="index", columns=["return", "sharpe", "days"]).rename_axis("year")
@@ -129,14 +143,14 @@ def summarise(model: Backtest) -> dict[str, float | int | bool | None]:
 
     Turnover is the value bought plus the value sold in a year, as a multiple of equity.
     """
-    net = model.returns["net"]
+    net, year = model.returns["net"], model.year
     signal = model.signal.reindex(columns=["rank_ic", "cross_entropy"]).astype(float).mean()
     figures = {
-        **return_figures(net),
+        **return_figures(net, year),
         **signal.to_dict(),
-        "sharpe_yearly_mean": by_year(net)["sharpe"].mean(),
-        "turnover": model.returns["turnover"].mean() * YEAR,
-        "gross_sharpe": sharpe(model.returns["gross"]),
+        "sharpe_yearly_mean": by_year(net, year)["sharpe"].mean(),
+        "turnover": model.returns["turnover"].mean() * year,
+        "gross_sharpe": sharpe(model.returns["gross"], year),
     }
     return {
         **{key: float(figures[key]) if math.isfinite(figures[key]) else None for key in FIGURES},

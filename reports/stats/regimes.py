@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from switchnet.reports.stats.performance import YEAR, sharpe
+from switchnet.reports.stats.performance import sharpe
 
 REGIMES = ("Low", "Middle", "High")
 _FEWEST_DAYS = 21
@@ -17,8 +17,8 @@ def vix_bounds(vix: pd.Series) -> np.ndarray:
     return vix.quantile([1 / 3, 2 / 3]).to_numpy()
 
 
-def by_regime(returns: pd.Series, vix: pd.Series) -> pd.DataFrame:
-    """A row per regime: `return` (252 times the daily mean), `sharpe` and `days`.
+def by_regime(returns: pd.Series, vix: pd.Series, year: float) -> pd.DataFrame:
+    """A row per regime: `return` (`year` times the daily mean), `sharpe` and `days`.
 
     A day goes by the close before it. VIX jumps on the day that stocks fall, so its own close would sort by outcome.
     """
@@ -27,7 +27,7 @@ def by_regime(returns: pd.Series, vix: pd.Series) -> pd.DataFrame:
     rows = {}
     for number, name in enumerate(REGIMES):
         days = returns.loc[before.index[regime == number]]
-        rows[name] = {"return": days.mean() * YEAR, "sharpe": sharpe(days), "days": len(days)}
+        rows[name] = {"return": days.mean() * year, "sharpe": sharpe(days, year), "days": len(days)}
     return pd.DataFrame.from_dict(rows, orient="index")
 
 

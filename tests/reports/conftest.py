@@ -5,13 +5,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from switchnet.feeds.calendar import DAY, nyse_days
 from switchnet.reports.results import ModelResult, Run
 
 
 class Make:
     @staticmethod
     def series(values, start="2013-01-02"):
-        return pd.Series(np.asarray(values, float), pd.bdate_range(start, periods=len(values), name="date"))
+        """On the New York Stock Exchange's days."""
+        first = np.datetime64(start)
+        days = nyse_days(first, first + (2 * len(values) + 9) * DAY)[: len(values)]
+        return pd.Series(np.asarray(values, float), pd.DatetimeIndex(days, name="date"))
 
     def noise(self, sharpe, days=504, seed=0, start="2013-01-02"):
         """Daily returns whose sample Sharpe is exactly `sharpe`."""

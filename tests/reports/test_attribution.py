@@ -33,7 +33,7 @@ def test_a_flat_factor_gives_no_alpha(make):
 def test_a_day_goes_to_the_regime_of_the_close_before_it(make):
     vix = make.series([10, 20, 30] * 30)
     net = make.series([0.03, 0.01, 0.02] * 30)
-    table = regimes.by_regime(net, vix)
+    table = regimes.by_regime(net, vix, 252)
     assert list(table["return"] / 252) == pytest.approx([0.01, 0.02, 0.03])
     assert list(table["days"]) == [30, 30, 29]
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import combinations
 
 import matplotlib
 import numpy as np
@@ -67,6 +68,24 @@ def test_a_model_keeps_its_colour_and_no_two_share_one():
     assert sorted(many) == sorted([*PALETTE, GREY, GREY])
 
 
+def seen_as(colour):
+    """CIE L*a*b*, in which a distance of 2 is just noticeable."""
+    rgb = np.array(matplotlib.colors.to_rgb(colour))
+    linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    to_xyz = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
+    x, y, z = np.cbrt(to_xyz @ linear / to_xyz.sum(axis=1))
+    return np.array([116 * y - 16, 500 * (x - y), 200 * (y - z)])
+
+
+def test_line_colours_are_easy_to_tell_apart():
+    def distance(first, second):
+        return np.linalg.norm(seen_as(first) - seen_as(second))
+
+    assert min(distance(*pair) for pair in combinations(PALETTE, 2)) > 35
+    for names in (["switching", "momentum"], ["mine", "momentum"], ["mine", "yours"], ["switching", "resnet"]):
+        assert distance(*assign_colours(names)) > 80
+
+
 def test_a_comparison_uses_the_common_dates_and_says_what_differs(make, read, tmp_path):
     long, short = make.noise(1, days=300), make.noise(2, days=200, seed=1, start="2013-01-16")
     first = make.run({"m": long}, full=True, folder=tmp_path / "a b", data_hashes={"prices": "aaa", "vix": "v"})
@@ -89,7 +108,7 @@ def test_a_comparison_uses_the_common_dates_and_says_what_differs(make, read, tm
 
 def test_runs_with_no_common_date_are_refused(make, path):
     runs = [make.run({"m": make.noise(1, 20, start=start)}, name=start[:4]) for start in ("2013-01-02", "2015-01-02")]
-    with pytest.raises(InputError, match="no date in common: 2015 covers 2015-01-02 to 2015-01-29"):
+    with pytest.raises(InputError, match="no date in common: 2015 covers 2015-01-02 to 2015-01-30"):
         write_comparison(runs, path)
     with pytest.raises(InputError, match="nothing to compare"):
         write_comparison([], path)
@@ -104,7 +123,7 @@ def test_ruin_counts_only_if_it_came_by_the_last_common_day(make, path):
     window = make.run({"m": make.noise(1, 100, start="2013-03-01")}, name="window")
     table = write_comparison([whole, window], path).set_index("model")
     assert table["ruined"].to_dict() == {"early": True, "within": True, "late": False, "m": False}
-    assert table["days"].to_dict() == {"early": 0, "within": 49, "late": 100, "m": 100}
+    assert table["days"].to_dict() == {"early": 0, "within": 51, "late": 100, "m": 100}
     assert table.loc["early", ["sharpe", "total_return", "annual_return"]].isna().all()
 
 

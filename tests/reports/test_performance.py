@@ -57,10 +57,10 @@ def test_turnover_is_a_years_trading_over_equity(make):
 
 
 def test_the_yearly_mean_counts_a_half_year_whole_and_a_stub_not_at_all(make):
-    half, whole = make.noise(2, days=132, start="2013-07-01"), make.noise(-1, days=261, start="2014-01-01")
+    half, whole = make.noise(2, days=128, start="2013-07-01"), make.noise(-1, days=252, start="2014-01-01")
     net = make.series([*half, *whole, 0.01, 0.0101], "2013-07-01")
-    assert by_year(net)["days"].to_dict() == {2013: 132, 2014: 261, 2015: 2}
-    assert by_year(net).loc[2015, "return"] == pytest.approx(1.01 * 1.0101 - 1)
+    assert by_year(net, 252)["days"].to_dict() == {2013: 128, 2014: 252, 2015: 2}
+    assert by_year(net, 252).loc[2015, "return"] == pytest.approx(1.01 * 1.0101 - 1)
     assert summarise(make.model("m", net))["sharpe_yearly_mean"] == pytest.approx(0.5)
 
 

@@ -8,12 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from switchnet.feeds.calendar import nyse_days
 from switchnet.reports import significance
 from switchnet.reports.run.evidence import weigh
 from switchnet.reports.run.variants import Variant
 from switchnet.reports.stats.performance import sharpe
 
 MARKETS, DAYS = 600, 1130
+US_DAYS = nyse_days(np.datetime64("2013-01-02"), np.datetime64("2017-12-31"))
 KINDS = ["normal", "fat tails", "clustered", "autocorrelated"]
 
 
@@ -29,7 +31,7 @@ def no_signal(kind, seed=0, markets=MARKETS, days=DAYS):
             draws[day] *= variance**0.5
         if kind == "autocorrelated":
             draws[day] = 0.2 * draws[day - 1] + 0.96**0.5 * draws[day]
-    return pd.DataFrame(draws / 100, pd.bdate_range("2013-01-02", periods=days))
+    return pd.DataFrame(draws / 100, pd.DatetimeIndex(US_DAYS[:days]))
 
 
 def about_five_percent(errors):

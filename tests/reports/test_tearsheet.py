@@ -15,9 +15,9 @@ NOISE = np.random.default_rng(1).normal(3e-4, 0.006, 600)
 
 @pytest.fixture
 def sheet(make, read, tmp_path):
-    def write(values):
-        net = make.series(values)
-        write_tearsheet(tmp_path / "sheet.html", "m", net, make.noise(1, days=700), "Index", simulated=False)
+    def write(values, start="2013-01-02"):
+        net = make.series(values, start)
+        write_tearsheet(tmp_path / "sheet.html", "m", net, make.noise(1, days=900), "Index", simulated=False)
         return read(tmp_path / "sheet.html")
 
     return write
@@ -56,11 +56,38 @@ def test_a_first_day_loss_is_a_drawdown_in_a_backtest_of_three_weeks(sheet):
     assert page.table("Worst drawdowns (%)")["Drawdown"].to_dict() == {"2013-01-02": "-10.00"}
 
 
+def test_a_short_run_shows_nothing_of_the_time_before_and_after_it(sheet):
+    page = sheet([0.01, -0.02, 0.005, 0.03] + [0.001] * 60 + [-0.1] + [0.001] * 19, start="2013-03-01")
+    assert "3M" in printed(page)
+    assert not {"6M", "1Y", "3Y (ann.)", "5Y (ann.)", "10Y (ann.)", "Expected Yearly"} & set(printed(page).index)
+    assert page.table("Worst drawdowns (%)")["Recovered"].to_dict() == {
+        "2013-06-03": "not yet",
+        "2013-03-04": "2013-03-06",
+    }
+    assert printed(page)["Max DD Period End"] == "not yet"
+    (heat_map,) = page.root.xpath("//svg[.//text[contains(., 'Monthly Returns (%)')]]")
+    assert len([text for text in heat_map.xpath(".//text/text()") if "." in text]) == 4  # March to June
+
+
+def test_trailing_rows_cover_the_period_that_they_name(sheet, make):
+    net = make.noise(1, days=900, seed=3).loc[:"2016-03-31"]
+    shown = printed(sheet(net))
+    assert shown["1Y"] == f"{np.prod(1 + net.loc['2015-04-01':]) - 1:.2%}"
+    three_years = net.loc["2013-04-01":]
+    assert shown["3Y (ann.)"] == f"{np.prod(1 + three_years) ** (252 / len(three_years)) - 1:.2%}"
+    assert "5Y (ann.)" not in shown and "Treynor Ratio" not in shown
+
+
+def test_with_a_real_beta_the_treynor_ratio_is_a_years_return_over_it(sheet, make):
+    net = make.noise(1, days=900).iloc[:504] / 2
+    assert printed(sheet(net))["Treynor Ratio"] == f"{(np.prod(1 + net) ** 0.5 - 1) / 0.5:.2%}"
+
+
 def test_ruin_is_stated_and_the_benchmark_stops_with_it(sheet, make):
     page = sheet([0.0] * 29 + [-1.25])
-    assert "Equity fell to zero or below on 2013-02-12" in page.text
+    assert "Equity fell to zero or below on 2013-02-13" in page.text
     assert list(printed(page)[["CAGR", "Cumulative Return", "Max Drawdown"]]) == ["-100.00%", "-125.00%", "-125.00%"]
-    benchmark = np.prod(1 + make.noise(1, days=700).iloc[:30]) - 1
+    benchmark = np.prod(1 + make.noise(1, days=900).iloc[:30]) - 1
     assert page.table("Key performance metrics").loc["Cumulative Return", "Benchmark"] == f"{benchmark:.2%}"
 
 
