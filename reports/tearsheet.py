@@ -102,6 +102,8 @@ def _mended_metrics(returns: pd.Series, benchmark: pd.Series, **options: Any) ->
             table.loc[table.index == row, column] = text
         if not varies(series):  # These divide by a deviation that is only rounding error.
             table.loc[table.index.str.contains("Sharpe|Risk-Return|Serenity"), column] = MISSING
+    # These two compare the strategy with the benchmark, and QuantStats repeats them as the benchmark's own.
+    table.loc[table.index.isin(["R^2", "Information Ratio (daily)"]), "Benchmark"] = "-"
     # "Expected Yearly" counts a part year as a whole one. CAGR is the figure that it means.
     dropped = ["Expected Yearly", *(_TRAILING_MONTHS.keys() - _trailing_returns(returns, year).keys())]
     beta = quantstats.stats.greeks(returns, benchmark)["beta"]
