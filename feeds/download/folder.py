@@ -7,7 +7,6 @@ Every step leaves a state from which the next fetch can go on.
 
 from __future__ import annotations
 
-import hashlib
 import json
 import shutil
 from collections.abc import Callable, Iterator
@@ -23,7 +22,7 @@ import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from switchnet.errors import DataError
-from switchnet.files import atomic, read_csv, write_csv, write_text
+from switchnet.files import atomic, file_digest, read_csv, write_csv, write_text
 
 FORMAT = 1
 MANIFEST = "fetch.json"
@@ -64,11 +63,6 @@ class Manifest:
     coverage: dict[str, Coverage] = field(default_factory=dict)
     digests: dict[str, list[str]] = field(default_factory=dict)
     """File name -> SHA-256 of what we wrote. Two of them while one version replaces another."""
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _read_manifest(path: Path) -> Manifest:
@@ -128,7 +122,7 @@ class Folder:
         roles = {name.partition(".")[0].lower() for name in FILES}
         for path in sorted(self.path.iterdir()):
             if path.name.partition(".")[0].lower() in roles and not (
-                path.name in self.manifest.digests and _digest(path) in self.manifest.digests[path.name]
+                path.name in self.manifest.digests and file_digest(path) in self.manifest.digests[path.name]
             ):
                 raise DataError(
                     f"{path} was not written by fetch, or has been changed since. Nothing was overwritten. "
@@ -194,7 +188,7 @@ class Folder:
     def _publish(self, name: str, write: Callable[[Path], None]) -> None:
         ready = self.path / _WAITING / name
         write(ready)
-        digest = _digest(ready)
+        digest = file_digest(ready)
         # Recorded first, so that a kill on either side of the move leaves a file that is known as ours.
         self.manifest.digests.setdefault(name, []).append(digest)
         self.save_manifest()
