@@ -8,13 +8,13 @@ from __future__ import annotations
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
-import psutil
 from loky import get_reusable_executor
 
 from switchnet.reports.results import Run
@@ -26,20 +26,23 @@ _IDLE_SECONDS = 600
 """Workers wait this long for the next run, since starting one costs as much as drawing a sheet."""
 
 
-def _start_worker() -> None:
-    parent = psutil.Process(os.getppid())
+def _end_with(parent: int) -> None:
+    """A worker that outlived a killed run would hold its terminal or pipe open."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(0)
 
-    def end_with_the_parent() -> None:
-        parent.wait()
-        os._exit(0)
 
+def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    threading.Thread(target=end_with_the_parent, daemon=True).start()
+    if os.name == "posix":  # on Windows a launcher may stand between the two, and the parent's id never changes
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     import switchnet.reports.tearsheet  # noqa: F401
 
 
 def _pool() -> Executor:
-    return get_reusable_executor(min(cores(), _MOST_WORKERS), timeout=_IDLE_SECONDS, initializer=_start_worker)
+    workers = min(cores(), _MOST_WORKERS)
+    return get_reusable_executor(workers, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),))
 
 
 def warm_up() -> None:
