@@ -97,7 +97,11 @@ class PanelFeed(ArrayFeed):
 
 
 def stock_feeds(market: Market, days: range | None = None) -> list[StockFeed]:
-    """A feed for each stock that has a bar in those rows, named by its ticker."""
+    """A feed for each stock that can be traded in those rows, named by its ticker.
+
+    It starts on the first day that the stock can be: an earlier bar may be a halt or a bad tick, which only the rows
+    before `days` would show.
+    """
     days = days or range(len(market.dates))
     span, feeds = slice(days.start, days.stop), []
     delisting = np.full((len(days), len(market.tickers)), np.nan)
@@ -106,7 +110,8 @@ def stock_feeds(market: Market, days: range | None = None) -> list[StockFeed]:
             delisting[day - days.start, stock] = last_return
     facts = {name: getattr(market, name)[span] for name in FACTS if getattr(market, name) is not None}
     panels = {"close": market.adjusted[span], "delisting": delisting, **facts}
-    present = np.isfinite(panels["close"]) | np.isfinite(delisting)
+    started = np.logical_or.accumulate(market.bars.live[span])
+    present = started & (np.isfinite(panels["close"]) | np.isfinite(delisting))
     for stock, ticker in enumerate(market.tickers):
         rows = np.flatnonzero(present[:, stock])
         if len(rows):

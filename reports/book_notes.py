@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
+import pandas as pd
+
 from switchnet.feeds.market import Market
+from switchnet.feeds.tickers import some
+from switchnet.reports.stats.holdings import BOOKED, largest_moves
+from switchnet.reports.words import counted
 from switchnet.strategies.ledger import Ledger
+
+MOVES_NAMED = 5
 
 
 def book_notes(name: str, market: Market, ledger: Ledger) -> list[str]:
@@ -11,5 +18,28 @@ def book_notes(name: str, market: Market, ledger: Ledger) -> list[str]:
     if ledger.ruined:
         notes.append(f"{name} was ruined on {ledger.returns.index[-1]:%Y-%m-%d}, and its backtest ends there.")
     if len(ledger.dropped):
-        notes.append(f"{name}: {len(ledger.dropped)} orders met no bar and were dropped.")
+        tickers = some(ledger.dropped["ticker"].unique().tolist())
+        notes.append(
+            f"{name}: {counted(len(ledger.dropped), 'order')} could not be filled before the stock's exit, "
+            f"the next rebalance or the end: {tickers}."
+        )
+    moves = largest_moves(market, ledger.fills, ledger.returns)
+    booked, others = moves[moves["outcome"] == BOOKED], moves[moves["outcome"] != BOOKED]
+    if len(booked):
+        named = [f"{_move(move)}, {move.contribution:+.2%} of equity" for move in booked.head(MOVES_NAMED).itertuples()]
+        notes.append(f"{name}: the largest moves booked in held stocks were {_first_of(named, len(booked))}.")
+    if len(others):
+        named = [f"{_move(move)}, {move.outcome}" for move in others.head(MOVES_NAMED).itertuples()]
+        notes.append(f"{name}: these moves in held stocks contributed nothing: {_first_of(named, len(others))}.")
     return notes
+
+
+def _move(move: pd.Series) -> str:
+    side = "long" if move.weight > 0 else "short"
+    return f"{move.ticker} {move.move:+,.0%} on {move.date:%Y-%m-%d} (held {side})"
+
+
+def _first_of(named: list[str], count: int) -> str:
+    if count > len(named):
+        return "; ".join([*named, f"and {count - len(named):,} that mattered less"])
+    return "; ".join(named)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-REBALANCE, DELISTED = "rebalance", "delisted"
-REASONS = (REBALANCE, DELISTED)
-"""Why a trade was made. Arrays hold a reason's place in this list."""
+REBALANCE, RETRIED, DELISTED = "rebalance", "retried", "delisted"
+REASONS = (REBALANCE, RETRIED, DELISTED)
+"""An order filled on its day, one filled later, and a stock's exit. Arrays hold a reason's place in this list."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,10 @@ class Ledger:
     fills: pd.DataFrame
     """date, ticker, value, cost, reason, shares, price. Shares and price are in total-return units."""
     dropped: pd.DataFrame
-    """date, ticker, weight: orders that were not filled because the stock had no bar."""
+    """date, ticker, weight: targets due on that date that were never reached, as the stock could not be traded.
+
+    An order to close a position is not among them: it is never given up.
+    """
     ruined: bool
 
 
@@ -41,6 +44,17 @@ class Day(NamedTuple):
     long_value: float
     short_value: float
 
+    def revalued(self, long_value: float, short_value: float) -> Day:
+        """The same day, had the legs closed at these values."""
+        more_long, more_short = long_value - self.long_value, short_value - self.short_value
+        return self._replace(
+            equity=self.equity + more_long + more_short,
+            long_gain=self.long_gain + more_long,
+            short_gain=self.short_gain + more_short,
+            long_value=long_value,
+            short_value=short_value,
+        )
+
 
 class Weights(NamedTuple):
     """Some stocks' shares of equity on one day."""
@@ -48,6 +62,9 @@ class Weights(NamedTuple):
     date: np.datetime64
     stocks: np.ndarray
     weights: np.ndarray
+
+    def only(self, which: np.ndarray) -> Weights:
+        return Weights(self.date, self.stocks[which], self.weights[which])
 
 
 class Fills(NamedTuple):
@@ -61,16 +78,16 @@ class Fills(NamedTuple):
     reasons: np.ndarray
 
 
+@dataclass(frozen=True, eq=False)
 class Journal:
     """Collects records as the strategy runs, and turns them into a `Ledger`."""
 
-    def __init__(self, tickers: np.ndarray) -> None:
-        self._tickers = tickers
-        self.dates: list[np.datetime64] = []
-        self.days: list[Day] = []
-        self.targets: list[Weights] = []
-        self.fills: list[Fills] = []
-        self.dropped: list[Weights] = []
+    tickers: np.ndarray
+    dates: list[np.datetime64] = field(default_factory=list)
+    days: list[Day] = field(default_factory=list)
+    targets: list[Weights] = field(default_factory=list)
+    fills: list[Fills] = field(default_factory=list)
+    dropped: list[Weights] = field(default_factory=list)
 
     def ledger(self) -> Ledger:
         returns = _returns(self.dates, self.days)
@@ -78,7 +95,7 @@ class Journal:
             returns=returns,
             weights=self._weights_table(self.targets),
             fills=self._fills_table(),
-            dropped=self._weights_table(self.dropped),
+            dropped=self._weights_table([orders.only(orders.weights != 0) for orders in self.dropped]),
             ruined=bool((returns["equity"] <= 0).any()),
         )
 
@@ -87,7 +104,7 @@ class Journal:
         stocks = _joined([record.stocks for record in records], int)
         return {
             "date": dates.repeat([len(record.stocks) for record in records]),
-            "ticker": pd.array(self._tickers, dtype="str").take(stocks),
+            "ticker": pd.array(self.tickers, dtype="str").take(stocks),
         }
 
     def _weights_table(self, records: Sequence[Weights]) -> pd.DataFrame:

@@ -38,7 +38,8 @@ def order_list(
         for stock in np.flatnonzero(shares >= 1)
     ]
     left_out = {
-        "have no price that day, so they get no order": ~live & ((held != 0) | (weights != 0)),
+        "are halted or have a close in doubt that day, so they get no order until they trade again": ~live
+        & ((held != 0) | (weights != 0)),
         "round to no shares at this capital": live & (weights != 0) & (target == 0),
         "are held in fractions of a share, which stay": held != np.round(held),
     }

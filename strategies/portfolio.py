@@ -132,13 +132,18 @@ class Tranches:
     def __init__(self, terms: Terms, name: str) -> None:
         self._terms, self._name = terms, name
         self._books: np.ndarray | None = None
+        self._last_date = np.datetime64("NaT", "D")
 
     def rebalance(self, bars: Bars, forecast: Forecast, periods: Iterable[int]) -> np.ndarray:
         """Renew the tranches of those periods (all, the first time) and return the whole target."""
         weights = target_weights(bars, forecast, self._terms, self._name)
         if self._books is None:
             self._books = np.tile(weights, (self._terms.tranches, 1))
-        self._books[[period % self._terms.tranches for period in periods]] = weights
-        self._books[:, bars.age[-1] == 0] = 0
+        else:
+            # A stock that has exited since the last turn leaves every tranche, even if its ticker is back.
+            days_since = len(bars.dates) - bars.dates.searchsorted(self._last_date, side="right")
+            self._books[:, bars.age[-1] <= days_since] = 0
+            self._books[[period % self._terms.tranches for period in periods]] = weights
+        self._last_date = bars.dates[-1]
         target = self._books.mean(axis=0)
         return np.where(np.abs(target) > 1e-15, target, 0)  # opposite holdings cancel only up to rounding

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from switchnet.feeds.bars import MONTH, Bars
+from switchnet.feeds.bars import HISTORY, MONTH, Bars
+from switchnet.feeds.calendar import year_length
 from switchnet.feeds.universe import median_volume
 
 YEAR = 252
 RECENT_DAYS = 60
 TYPICAL_VOLATILITY = 0.02
 """Daily. It stands in only when no stock has moved yet."""
+
+
+def recent_year(dates: np.ndarray) -> float:
+    """Trading days in a year, by the last of `dates`: no more of them than every engine keeps."""
+    return year_length(dates[-HISTORY:])
 
 
 def trailing_returns(bars: Bars, stocks: np.ndarray, days: int) -> tuple[np.ndarray, np.ndarray]:
@@ -44,7 +50,7 @@ def book_volatility(bars: Bars, weights: np.ndarray) -> float:
     stocks = np.flatnonzero(weights)
     returns, real = trailing_returns(bars, stocks, RECENT_DAYS)
     daily = (returns @ weights[stocks])[real.any(axis=1)]
-    return float(daily.std() * np.sqrt(YEAR)) if len(daily) >= MONTH else 0.0
+    return float(daily.std() * np.sqrt(recent_year(bars.dates))) if len(daily) >= MONTH else 0.0
 
 
 def impact_cost(bars: Bars, stocks: np.ndarray, values: np.ndarray, coefficient: float) -> np.ndarray:

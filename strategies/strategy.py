@@ -2,7 +2,7 @@
 
 1. It charges the night's borrow fee and values the book at today's marks.
 2. On a rebalance day it asks the forecaster for scores, from the bars delivered so far, and queues target weights.
-3. It closes stocks that have exited, and turns weights that are due into shares at today's close.
+3. It closes stocks that have exited, and turns open orders into shares at today's close.
 4. After the broker has filled them, it enters the day in the ledger. Ruin ends the run.
 """
 
@@ -76,4 +76,4 @@ class SwitchingStrategy(bt.Strategy):
     @property
     def ledger(self) -> Ledger:
         """Returns, weights and fills so far, as DataFrames."""
-        return self._book.journal.ledger()
+        return self._book.ledger()

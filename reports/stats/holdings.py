@@ -7,7 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from switchnet.feeds.doubts import FAR
 from switchnet.feeds.market import Market
+from switchnet.feeds.moves import bad_ticks
+
+BOOKED = "booked"
+_DUST = 1e-9
+"""A fill that leaves less than this share of itself has closed the position: the rest is rounding."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,36 +22,94 @@ class Holdings:
 
     stocks: np.ndarray
     marks: np.ndarray
+    """The prices at which the book was valued."""
     shares: np.ndarray
     """At the close, after the day's fills."""
 
 
-def holdings(market: Market, fills: pd.DataFrame, dates: pd.Index) -> Holdings:
-    """Only each fill's date, ticker and value are used. One at a price of zero is a total loss, and moves no share."""
-    first, last = market.dates.get_indexer(dates[[0, -1]])
-    column, names = pd.factorize(fills["ticker"])
+def opening_equity(returns: pd.DataFrame) -> np.ndarray:
+    equity = returns["equity"].to_numpy()
+    return np.r_[equity[0] / (1 + returns["net"].iloc[0]), equity[:-1]]
+
+
+def _shares_held(marks: np.ndarray, rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """[day, stock] from the fills' dollars. A fill at a price of zero is a total loss, and closes the position."""
+    prices = marks[rows, columns]
+    bought = values / np.where(prices > 0, prices, np.inf)
+    by_day = pd.Series(rows).groupby(rows).indices
+    shares, held = np.empty(marks.shape), np.zeros(marks.shape[1])
+    for day in range(len(marks)):
+        if day in by_day:
+            own = by_day[day]
+            stocks = columns[own]
+            np.add.at(held, stocks, bought[own])
+            closed = (prices[own] == 0) | (np.abs(held[stocks]) < _DUST * np.abs(bought[own]))
+            held[stocks[closed]] = 0
+        shares[day] = held
+    return shares
+
+
+def holdings(market: Market, fills: pd.DataFrame, returns: pd.DataFrame) -> Holdings:
+    """Of the fills, only date, ticker and value are used."""
+    first, last = market.dates.get_loc(returns.index[0]) - 1, market.dates.get_loc(returns.index[-1])
+    columns, names = pd.factorize(fills["ticker"])
     stocks = pd.Index(market.tickers).get_indexer(names)
-    marks = market.bars.mark[first - 1 : last + 1].take(stocks, axis=1)
-    row = market.dates.get_indexer(fills["date"]) - first + 1
-    traded, prices = np.zeros(marks.shape), marks[row, column]
-    np.add.at(traded, (row, column), fills["value"].to_numpy() / np.where(prices > 0, prices, np.inf))
-    shares = traded.cumsum(axis=0)
-    for day, stock in zip(row[prices == 0], column[prices == 0], strict=True):
-        shares[day:, stock] -= shares[day, stock]
+    rows, values = market.dates.get_indexer(fills["date"]) - first, fills["value"].to_numpy(float)
+    marks = market.bars.mark[first : last + 1].take(stocks, axis=1)
+    shares = _shares_held(marks, rows, columns, values)
+
+    # The book is valued at the marks, with two exceptions for closes in doubt. They cannot ruin it,
+    # and on its last day they are real.
+    opening = opening_equity(returns)
+    spent = np.bincount(rows, values, len(marks)) + np.r_[0, returns["cost"] * opening]
+    cash = opening[0] - spent.cumsum()
+    worth_next_day = cash[:-1] + np.einsum("ds,ds->d", shares[:-1], marks[1:])
+    for day in np.flatnonzero(worth_next_day <= 0):
+        trusted = market.bars.quotes(first + day + 1).trusted_marks()[stocks]
+        if cash[day] + shares[day] @ trusted <= 0:
+            return Holdings(stocks, marks, shares)  # ruined either way
+        marks[day + 1] = trusted
+    marks[-1] = market.bars.quotes(last).final_marks()[stocks]
     return Holdings(stocks, marks, shares)
+
+
+def largest_moves(market: Market, fills: pd.DataFrame, returns: pd.DataFrame) -> pd.DataFrame:
+    """Days on which a held stock's price moved far, those that matter most first.
+
+    Columns: date, ticker, move, weight (the night before), contribution (to that day's return) and outcome, which is
+    BOOKED or says why not. A move that was held back is dated when it was booked.
+    """
+    book, opening = holdings(market, fills, returns), opening_equity(returns)
+    tickers = pd.Index(np.array(market.tickers, dtype=object)[book.stocks])
+    before, after = book.marks[:-1], book.marks[1:]
+    with np.errstate(divide="ignore", invalid="ignore"):  # before a listing the mark is 0
+        ratios = after / before
+    days, columns = np.nonzero((ratios > FAR) | (ratios < 1 / FAR))
+    booked = pd.DataFrame(
+        {"date": returns.index[days], "ticker": tickers[columns], "move": ratios[days, columns] - 1, "outcome": BOOKED}
+    )
+    others = bad_ticks(market).rename(columns={"problem": "outcome"})
+    others = others[others["date"].isin(returns.index) & others["ticker"].isin(tickers)]
+    moves = pd.concat([booked, others], ignore_index=True)
+    days, columns = returns.index.get_indexer(moves["date"]), tickers.get_indexer(moves["ticker"])
+    moves["weight"] = book.shares[days, columns] * before[days, columns] / opening[days]
+    moves = moves[moves["weight"] != 0]
+    at_stake = moves["weight"] * moves["move"]
+    moves = moves.assign(contribution=at_stake.where(moves["outcome"] == BOOKED, 0.0))
+    order = at_stake.abs().sort_values(ascending=False, kind="stable").index
+    return moves.loc[order, ["date", "ticker", "move", "weight", "contribution", "outcome"]].reset_index(drop=True)
 
 
 def by_sector(market: Market, fills: pd.DataFrame, returns: pd.DataFrame) -> pd.DataFrame | None:
     """Columns sector, date (month end), gross and names. Over sectors, `gross` adds up to the month's daily sum."""
     if market.sectors is None or fills.empty:
         return None
-    book = holdings(market, fills, returns.index)
+    book = holdings(market, fills, returns)
     sector, names = pd.factorize(np.array(market.sectors)[book.stocks], sort=True)
     member = np.eye(len(names))[sector]
     gains = (book.shares[:-1] * np.diff(book.marks, axis=0)) @ member
-    equity = returns["equity"].to_numpy()
-    before = np.r_[equity[0] / (1 + returns["net"].iloc[0]), equity[:-1]]
-    held = np.abs(book.shares[:-1] * book.marks[:-1]) > 1e-10 * before[:, None]
+    before = opening_equity(returns)
+    held = book.shares[:-1] != 0
     daily = {"gross": gains / before[:, None], "names": held @ member}
     months = {key: pd.DataFrame(values, returns.index, names).resample("ME") for key, values in daily.items()}
     table = pd.DataFrame({"gross": months["gross"].sum().unstack(), "names": months["names"].mean().unstack()})

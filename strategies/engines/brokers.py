@@ -10,7 +10,7 @@ import numpy as np
 
 from switchnet.errors import InputError
 from switchnet.feeds.backtrader_feeds import PanelFeed
-from switchnet.strategies.book import Filled, Trades
+from switchnet.strategies.book import Filled, Positions, Trades
 
 
 class Desk(Protocol):
@@ -33,7 +33,7 @@ class PanelBroker(bt.BrokerBase):
         self._filled: Filled | None = None
 
     def attach(self, feed: PanelFeed) -> None:
-        self._feed, self._shares = feed, np.zeros(len(feed.tickers))
+        self._feed, self._positions = feed, Positions(np.zeros(len(feed.tickers)))
 
     def setcash(self, cash: float) -> None:
         self.p.cash = cash
@@ -52,9 +52,9 @@ class PanelBroker(bt.BrokerBase):
         return None
 
     def send(self, trades: Trades) -> None:
-        shares = trades.targets - self._shares[trades.stocks]
+        shares = trades.targets - self._positions.shares[trades.stocks]
         fees = self.getcommissioninfo(self._feed).getcommission(shares, trades.prices)
-        self._shares[trades.stocks] = trades.targets
+        self._positions = self._positions.after(trades)
         self.cash -= shares @ trades.prices + fees.sum()
         self._filled = Filled(trades, fees)
 
@@ -64,7 +64,23 @@ class PanelBroker(bt.BrokerBase):
 
     def next(self) -> None:
         if self._feed is not None and len(self._feed):
-            self._value = self.cash + self._shares @ self._feed.marks()
+            self._value = self.cash + self._positions.value(self._feed.marks()).net
+
+
+class LendingBroker(bt.brokers.BackBroker):
+    """Backtrader's own broker, except that cash may be borrowed, as from the `PanelBroker`.
+
+    It is needed when the sale that would pay for a purchase has to wait for a halt to end.
+    """
+
+    cash: float
+
+    def _try_exec(self, order: bt.Order) -> None:
+        needed = 2 * abs(order.created.size * order.created.pclose)  # enough for the shares and any commission
+        loan = max(needed - self.cash, 0)
+        self.cash += loan
+        super()._try_exec(order)
+        self.cash -= loan
 
 
 class _Sent(NamedTuple):

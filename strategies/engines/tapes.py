@@ -12,11 +12,14 @@ import numpy as np
 
 from switchnet.errors import DataError
 from switchnet.feeds.backtrader_feeds import EPOCH, FACTS, INDEX, VIX, PanelFeed
-from switchnet.feeds.bars import HISTORY, MAX_MISSING, Bars, Quotes, Screen
+from switchnet.feeds.bars import HISTORY, Bars, Quotes, Screen
+from switchnet.feeds.doubts import MAX_MOVE
 from switchnet.feeds.market import NO_SECTOR
 
 WINDOW = HISTORY + 1
 """The days that a tape keeps: today, and the history that the inputs need."""
+MAX_STALE = 5
+"""Trading days for which a close of the index or VIX stands in for missing ones."""
 _LINES = ("close", "volume", "delisting", *FACTS)
 
 
@@ -40,7 +43,7 @@ class _Series:
         delivered = len(self.feed)
         if delivered > self._bars_read and self.feed.lines.close[0] > 0:
             self._newest, self._days_old, self._bars_read = self.feed.lines.close[0], 0, delivered
-        self.closes.append(self._newest if self._days_old <= MAX_MISSING else np.nan)
+        self.closes.append(self._newest if self._days_old <= MAX_STALE else np.nan)
 
 
 class Tape(ABC):
@@ -159,6 +162,7 @@ class _Window:
             mark=np.array([day.mark for day in self._quotes]),
             age=np.array([day.age for day in self._quotes]),
             live=np.array([day.live for day in self._quotes]),
+            doubts=np.fromiter((day.doubts for day in self._quotes), object),
             sectors=self._sectors,
             **{name: np.array(self._facts[name]) for name in self._given},
         )
@@ -192,8 +196,9 @@ class FeedsTape(Tape):
         if not self._arrived.any():
             return False
         if self._more_today():  # the broker values the book now too, and must not meet a NaN or a bad tick
-            shown = self._lines.shown
-            self._lines.show(np.where(self._screen.plausible(shown), shown, self._screen.mark))
+            shown, mark = self._lines.shown, self._screen.mark
+            plausible = (shown <= mark * MAX_MOVE) & (shown * MAX_MOVE >= mark)
+            self._lines.show(np.where(plausible, shown, mark))
             return False
         self._close_day()
         self._open_day()
@@ -219,13 +224,13 @@ class FeedsTape(Tape):
         return any(feed.advance_peek() < horizon and _day(feed, 1) == self._today for feed in waiting)
 
     def _close_day(self) -> None:
-        bar, screen = self._bar, self._screen
+        bar, date = self._bar, np.datetime64(self._today - EPOCH, "D")
         facts = {name: bar[name] for name in FACTS}
         for name, stand_in in (("traded", bar["close"]), ("dollar_volume", bar["close"] * bar["volume"])):
             facts[name] = np.where(np.isnan(facts[name]), stand_in, facts[name])
         delisted = np.flatnonzero(np.isfinite(bar["delisting"])).tolist()
-        live = screen.step(bar["close"], {stock: bar["delisting"][stock] for stock in delisted})
-        quotes = Quotes(np.datetime64(self._today - EPOCH, "D"), screen.mark.copy(), screen.age.copy(), live)
+        delistings = {stock: bar["delisting"][stock] for stock in delisted}
+        quotes = self._screen.step(date, bar["close"], facts["dollar_volume"], delistings)
         self._lines.show(quotes.mark)
         self._window.add(quotes, facts)
         self._complete_day(quotes)

@@ -14,7 +14,7 @@ from switchnet.strategies.backtest import backtest
 SOURCE = small_market(stocks=24, last="2016-04-15")
 CLOSES = pd.DataFrame(SOURCE.adjusted.copy(), SOURCE.dates, list(SOURCE.tickers))
 LATE, ENDS, TICKS = CLOSES.dropna(axis=1).columns[:3]
-CLOSES.loc[:"2014-01-10", LATE] = CLOSES.loc["2016-03-08":, ENDS] = np.nan
+CLOSES.loc[:"2014-01-10", LATE] = CLOSES.loc["2016-01-08":, ENDS] = np.nan
 CLOSES.loc["2016-02-10", TICKS] /= 100
 VALUES = np.ascontiguousarray(CLOSES)
 MARKET = replace(SOURCE, adjusted=VALUES, traded=VALUES.astype("f"), cap=None, dollar_volume=None, delistings={})

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,6 +79,15 @@ def test_tranches_net_their_books():
     assert np.abs(first).sum() == pytest.approx(1)
     assert tranches.rebalance(BARS, opposite, [4]) == pytest.approx(first / 2)
     assert not tranches.rebalance(BARS, opposite, [5]).any()
+
+
+def test_a_tranche_does_not_hold_the_next_company_to_use_a_ticker():
+    market, tranches = small_market(stocks=200), Tranches(Terms(tranches=4), "m")
+    best = tranches.rebalance(BARS, FORECAST, [3]).argmax()
+    later = replace(market, delistings={(502, best): 0.0}).bars.through(505)
+    assert later.live[-1, best]
+    target = tranches.rebalance(later, Formula("momentum", Universe()).forecast(later), [4])
+    assert target[best] == 0
 
 
 def test_turns_are_month_ends_and_the_last_bar_in_mid_month_is_none():
