@@ -17,6 +17,7 @@ import pandas as pd
 
 from switchnet.errors import DataError
 from switchnet.feeds.calendar import year_of
+from switchnet.feeds.moves import equal_weighted_returns
 from switchnet.models.baselines import ScoreTable
 from switchnet.models.folds import Fold, make_fold
 from switchnet.models.forecaster import Forecaster
@@ -159,9 +160,7 @@ def _benchmark(job: Job) -> tuple[str, np.ndarray]:
     market, first = job.market, job.scored_days.start
     if market.index is not None and np.isfinite(market.index[first]):
         return "Index", market.index[first + 1 :] / market.index[first:-1] - 1
-    marks, listed = market.bars.mark[first:], market.bars.age[first:-1] > 0
-    moves = np.divide(marks[1:], marks[:-1], out=np.ones(listed.shape), where=listed) - 1
-    return "Equal-weighted stocks", moves.sum(axis=1) / np.maximum(listed.sum(axis=1), 1)
+    return "Equal-weighted stocks", equal_weighted_returns(market.bars, first)
 
 
 def assemble(plan: Plan, outcomes: Sequence[Outcome], name: str) -> Run:

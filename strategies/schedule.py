@@ -11,7 +11,7 @@ import numpy as np
 def period(dates: np.ndarray, tranches: int) -> np.ndarray:
     """A number that rises by one with each period. Its remainder by `tranches` names the tranche."""
     month = dates.astype("datetime64[M]")
-    first, following = month.astype("datetime64[D]"), (month + 1).astype("datetime64[D]")
+    first, following = month.astype("datetime64[D]"), (month + np.timedelta64(1, "M")).astype("datetime64[D]")
     return month.astype(int) * tranches + (dates - first) * tranches // (following - first)
 
 

@@ -87,7 +87,11 @@ def audit(
     whole, short, rows = _Period.of(job), _Period.of(_cut_short(job, cut)), []
     for name, own in job.settings.models.items():
         result, forecaster = results.models[name], stored_forecaster(stored, job, own)
-        findings = [_files(stored, name), _ledger(job, result), _summary(result, stored.summary["models"][name])]
+        findings = [
+            _files(stored, name),
+            _ledger(stored, job, result),
+            _summary(result, stored.summary["models"][name]),
+        ]
         if own.kind is TABLE:
             findings.append(_foresight(job, forecaster))
         else:
@@ -121,12 +125,18 @@ def _files(stored: StoredRun, model: str) -> Finding:
     return Finding("files", PASS, f"All {len(own)} are as the run wrote them.")
 
 
-def _ledger(job: Job, result: ModelResult) -> Finding:
-    if fault := ledger_fault(job.market, job.settings, job.days, result.returns, result.weights, result.fills):
-        return Finding("ledger", FAIL, fault)
-    return Finding(
-        "ledger", PASS, f"{len(result.fills):,} fills and the prices rebuild all {len(result.returns):,} days."
-    )
+def _ledger(stored: StoredRun, job: Job, result: ModelResult) -> Finding:
+    fault = ledger_fault(job.market, job.settings, job.days, result.returns, result.weights, result.fills)
+    if fault is None:
+        detail = f"{len(result.fills):,} fills and the prices rebuild all {len(result.returns):,} days."
+        return Finding("ledger", PASS, detail)
+    if stored.summary["format"] == 1 and fault.rules_may_explain:
+        detail = (
+            "Its tables agree with each other, but its books followed an earlier release's rules for halts and "
+            f"large moves. By today's: {fault.sentence} Run it again to have them checked."
+        )
+        return Finding("ledger", NOTE, detail)
+    return Finding("ledger", FAIL, fault.sentence)
 
 
 def _summary(result: ModelResult, stored: dict[str, Any]) -> Finding:

@@ -13,7 +13,7 @@ from switchnet.feeds.bars import HISTORY
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.load import Inspection, inspect_market
 from switchnet.feeds.market import Market
-from switchnet.feeds.moves import bad_ticks, booked_moves
+from switchnet.feeds.moves import bad_ticks, booked_moves, booked_returns
 from switchnet.feeds.sources import ROLES, Sources
 from switchnet.feeds.tickers import some
 from switchnet.feeds.universe import eligible
@@ -72,22 +72,6 @@ class CheckResult:
         for title, sentences in (("Warnings", market.warnings), ("A run would refuse these prices", self.refusals)):
             lines += ["", f"{title}:", *(f"- {sentence}" for sentence in sentences)] if sentences else []
         return "\n".join(lines + ([] if self.export is None else ["", f"Returns written to {self.export}"]))
-
-
-def booked_returns(market: Market) -> pd.DataFrame:
-    """date, ticker, total_return, by ticker and date. A first day or a halt has no row; a delisting return has one."""
-    bars = market.bars
-    booked = bars.live.copy()
-    for day, stock in market.delistings:
-        booked[day, stock] = True
-    stocks, before = np.nonzero((booked[1:] & (bars.age[:-1] > 0)).T)
-    return pd.DataFrame(
-        {
-            "date": market.dates[before + 1],
-            "ticker": pd.Categorical.from_codes(stocks, list(market.tickers)),
-            "total_return": bars.mark[before + 1, stocks] / bars.mark[before, stocks] - 1,
-        }
-    )
 
 
 def _years(market: Market, universe: Universe) -> pd.DataFrame:

@@ -153,11 +153,11 @@ def _cut(market: Market, as_of: date | str | None) -> Market:
     if day < market.bars.dates[0]:
         raise SettingsError(f"--as-of {day} is before the prices begin, on {market.bars.dates[0]}. Move it.")
     market = market.until(pd.Timestamp(day))
-    live = market.bars.live[-2:].sum(axis=1)
-    if live[-1] < _LEAST_UPDATED * live[0]:
+    priced = np.isfinite(market.adjusted[-2:]).sum(axis=1)
+    if priced[-1] < _LEAST_UPDATED * priced[0]:
         raise DataError(
-            f"The prices are stale: {live[0]} stocks had a bar the day before {market.bars.dates[-1]}, "
-            f"and only {live[-1]} on it. Finish the update, or give an earlier --as-of."
+            f"The prices are stale: {priced[0]} stocks had a bar the day before {market.bars.dates[-1]}, "
+            f"and only {priced[-1]} on it. Finish the update, or give an earlier --as-of."
         )
     return market
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from switchnet.feeds.load import load_market
+from switchnet.feeds.moves import booked_returns
 from switchnet.feeds.sources import Sources
-from switchnet.runners.commands.check import booked_returns
 
 DAYS = pd.bdate_range("2021-03-01", periods=24)  # no holidays in March, and a change to summer time
 TICKERS = ("ABC.B", "DEAD", "DIV", "HALT", "LATE", "NA", "SPLIT", "TRUE")
