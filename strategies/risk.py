@@ -8,7 +8,7 @@ from switchnet.feeds.bars import HISTORY, MONTH, Bars
 from switchnet.feeds.calendar import year_length
 from switchnet.feeds.universe import median_volume
 
-YEAR = 252
+BETA_DAYS = 252
 RECENT_DAYS = 60
 TYPICAL_VOLATILITY = 0.02
 """Daily. It stands in only when no stock has moved yet."""
@@ -38,7 +38,7 @@ def volatility(returns: np.ndarray, real: np.ndarray) -> np.ndarray:
 
 def beta_and_volatility(bars: Bars, stocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Over the last 252 days. Beta is to the equal-weighted mean of `stocks`, so it needs no index."""
-    returns, real = trailing_returns(bars, stocks, YEAR)
+    returns, real = trailing_returns(bars, stocks, BETA_DAYS)
     market = returns.sum(axis=1) / np.maximum(real.sum(axis=1), 1)
     variance = np.square(market) @ real
     beta = np.divide(market @ returns, variance, out=np.ones(len(stocks)), where=variance > 0)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from switchnet.feeds.bars import MAX_MISSING
+from switchnet.feeds.bars import MAX_HALT
 from switchnet.feeds.download.folder import Manifest
 from switchnet.feeds.download.outcomes import DownloadError, Outcome
 from switchnet.feeds.tickers import some
@@ -16,7 +16,7 @@ from switchnet.feeds.tickers import some
 NAMED = 20
 """How many names a sentence spells out. The manifest has every ticker's outcome."""
 _ENDS_EARLY = (
-    f"A backtest cannot trade a stock whose prices end early, and closes it at its last price after {MAX_MISSING} "
+    f"A backtest cannot trade a stock whose prices end early, and closes it at its last price after {MAX_HALT} "
     "trading days."
 )
 

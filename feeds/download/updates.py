@@ -14,7 +14,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from switchnet.feeds.bars import MAX_MISSING
+from switchnet.feeds.bars import MAX_HALT
 from switchnet.feeds.download.outcomes import DownloadError, Outcome
 
 OVERLAP = pd.Timedelta(days=60)
@@ -23,7 +23,7 @@ ROUNDING = 2e-6
 """Yahoo's prices are single precision. A one-cent dividend on a $1,000 stock is five times this."""
 SAME_PRICE = 0.01
 """Traded closes that typically differ by more than this share are not those of the same stock."""
-RELISTING = pd.Timedelta(weeks=MAX_MISSING // 5 + 2)
+RELISTING = pd.Timedelta(weeks=MAX_HALT // 5 + 2)
 """The longest halt across which a backtest books a return, with two weeks for holidays. A reply that starts later than
 this may be another company's, and can do no harm."""
 

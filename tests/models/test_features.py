@@ -68,11 +68,11 @@ def test_formulas_are_the_textbook_ones():
     assert Formula("reversal", Universe()).forecast(BARS).scores == pytest.approx(-month)
 
 
-def test_a_stock_that_dies_keeps_its_label_and_no_return_spans_a_gap():
+def test_a_stock_that_dies_keeps_its_label_and_no_return_spans_an_exit():
     prices = pd.DataFrame(10.0, pd.bdate_range("2020-01-01", periods=30), ["back", "dead", "fine"])
     prices.iloc[3:] = [9, np.nan, 12]
     prices.iloc[4:12, 0], prices.iloc[12:, 0] = np.nan, 40
-    returns = forward_returns(market_of(prices, delistings={(3, 1): -0.3}).bars, 0, np.arange(3))
+    returns = forward_returns(market_of(prices, delistings={(3, 1): -0.3, (4, 0): 0.0}).bars, 0, np.arange(3))
     assert returns == pytest.approx([-0.1, -0.3, 0.2])
     assert labels(returns).tolist() == [0, 0, 1]
 

@@ -129,10 +129,8 @@ def test_the_simulated_market_never_stands_in_for_missing_data(data):
         switchnet.run(prices=data / "prices.csv", **QUICK)
     with pytest.raises(switchnet.InputError, match="Give --sectors"):
         switchnet.run(prices=data / "prices.csv", model="momentum", rank_within="sector")
-    assert (
-        "beta and volatility alone"
-        in switchnet.run(prices=data / "prices.csv", model="momentum", neutralize=True).warnings[-2]
-    )
+    warnings = switchnet.run(prices=data / "prices.csv", model="momentum", neutralize=True).warnings
+    assert "beta and volatility alone" in " ".join(warnings)
 
 
 def test_a_finished_run_or_a_users_file_is_never_overwritten_unasked(run_folder, data, tmp_path):
@@ -167,7 +165,7 @@ def test_a_ruined_model_is_still_written_and_says_so(tmp_path):
     switchnet.run(tmp_path, prices=long, scores=scores)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["models"]["scores"]["ruined"]
-    assert "scores was ruined on 2021-03-10" in " ".join(summary["warnings"])
+    assert "scores was ruined on 2021-03-12" in " ".join(summary["warnings"])
     assert tomllib.loads((tmp_path / "settings.toml").read_text())["start"].isoformat() == "2021-02-01"
     assert "came from a table" in cli("audit", tmp_path).stderr
 

@@ -202,7 +202,7 @@ def test_the_engines_agree_on_a_network_and_the_fills_rebuild_the_equity():
 def test_backtraders_own_analyzers_see_the_ledgers_returns(engine):
     trial = experiment(small_market(), model="momentum")
     terms = Terms(engine=engine, borrow_bps=50)
-    cerebro = build_cerebro(trial.market, trial.forecaster("momentum"), terms, trial.job.days)
+    cerebro = build_cerebro(trial.job.market, trial.forecaster("momentum"), terms, trial.job.days)
     cerebro.addanalyzer(bt.analyzers.TimeReturn, timeframe=bt.TimeFrame.Days, _name="daily")
     cerebro.addanalyzer(bt.analyzers.DrawDown, _name="fall")
     cerebro.addanalyzer(bt.analyzers.SharpeRatio, _name="sharpe")

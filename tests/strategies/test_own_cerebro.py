@@ -9,6 +9,8 @@ import pytest
 from support import experiment, small_market
 
 from switchnet import InputError, SwitchingStrategy, Terms
+from switchnet.feeds.filters import Universe
+from switchnet.models.baselines import Formula
 from switchnet.strategies.backtest import backtest
 
 SOURCE = small_market(stocks=24, last="2016-04-15")
@@ -91,6 +93,6 @@ def test_a_month_end_that_no_feed_has_is_taken_on_the_next_bar():
     cerebro = bt.Cerebro(stdstats=False)
     for name, closes in CLOSES.drop(pd.Timestamp("2016-01-29")).items():
         cerebro.adddata(feed(closes.dropna()), name=name)
-    cerebro.addstrategy(SwitchingStrategy, forecaster=TRIAL.forecaster("momentum"))
+    cerebro.addstrategy(SwitchingStrategy, forecaster=Formula("momentum", Universe()))
     decided = cerebro.run()[0].ledger.weights["date"].dt.strftime("%Y-%m-%d").unique().tolist()
     assert (decided[0], decided[-4:]) == ("2014-11-28", ["2015-12-31", "2016-02-01", "2016-02-29", "2016-03-31"])
