@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
 import psutil
 
 from switchnet.errors import DataError
@@ -16,6 +20,40 @@ BYTES_PER_ROW = 60
 _REMEDY = "Keep fewer tickers or years."
 
 
+@cache
+def container_memory(root: Path = Path("/")) -> int | None:
+    """The least memory limit of the Linux control groups that hold this process, if it has one."""
+    groups = root / "sys/fs/cgroup"
+    files = [groups / "memory.max", groups / "memory/memory.limit_in_bytes"]  # versions 2 and 1
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            own = Path(name.lstrip("/"))
+            for group in (own, *own.parents):
+                if not controllers:
+                    files.append(groups / group / "memory.max")
+                elif "memory" in controllers.split(","):
+                    files.append(groups / "memory" / group / "memory.limit_in_bytes")
+    limits = []
+    for file in files:
+        with suppress(OSError, ValueError):  # "max" means no limit
+            limits.append(int(file.read_text()))
+    return min(limits, default=None)
+
+
+def total_memory() -> int:
+    """The bytes that this process may use. In a container, the machine's own figure is too high."""
+    machine = psutil.virtual_memory().total
+    return min(machine, container_memory() or machine)
+
+
+def refuse_large_contents(name: str, size: int) -> None:
+    """For a compressed file, which has unpacked to `size` bytes so far."""
+    if size > MAX_BYTES:
+        raise DataError(f"{name} unpacks to more than the limit of {MAX_BYTES / 1e9:.0f} GB. {_REMEDY}")
+    refuse_past_memory(f"{name} unpacks to {size:,} bytes or more", size, f"Unpack it first. Or: {_REMEDY}")
+
+
 def refuse_large_files(name: str, size: int) -> None:
     if size > MAX_BYTES:
         raise DataError(f"{name} holds {size / 1e9:,.0f} GB, and the limit is {MAX_BYTES / 1e9:.0f} GB. {_REMEDY}")
@@ -28,12 +66,13 @@ def _refuse_past_limits(what: str, cells: int, bytes_each: int) -> None:
 
 
 def refuse_past_memory(what: str, need: int, remedy: str) -> None:
-    if need > (memory := psutil.virtual_memory().total):
+    if need > (memory := total_memory()):
         raise DataError(f"{what}, which take {need / 1e9:.1f} GB of memory. There is {memory / 1e9:.1f} GB. {remedy}")
 
 
-def refuse_many_rows(name: str, rows: int) -> None:
-    _refuse_past_limits(f"{name} has {rows:,} rows", rows, BYTES_PER_ROW)
+def refuse_many_rows(name: str, rows: int, *, at_least: bool = False) -> None:
+    count = f"at least {rows:,}" if at_least else f"{rows:,}"
+    _refuse_past_limits(f"{name} has {count} rows", rows, BYTES_PER_ROW)
 
 
 def refuse_large_panel(name: str, dates: int, tickers: int) -> None:

@@ -2,7 +2,7 @@
 
 1. `folders` finds the files, and `tables` opens each as a header and columns.
 2. `layouts` turns any layout into entries, and `grid` lays them out by date and stock.
-3. `returns` makes total returns and traded prices of them, as `vendors` says.
+3. `prices` makes total returns and traded prices of them, as `vendors` says.
 4. `series`, `lists` and `members` add what is known beside the prices, and `quality` says what is amiss.
 """
 
@@ -15,26 +15,32 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
+from switchnet.feeds.directory import Directory
 from switchnet.feeds.market import NO_SECTOR, Market
 from switchnet.feeds.moves import examples
 from switchnet.feeds.readers import quality
-from switchnet.feeds.readers.folders import ROLES, folder_notes, resolve
-from switchnet.feeds.readers.lists import read_positions, read_scores, read_sectors, read_tickers, sector_name
+from switchnet.feeds.readers.folders import folder_notes, resolve
+from switchnet.feeds.readers.lists import read_no_short, read_sectors, read_tickers, sector_name
 from switchnet.feeds.readers.members import read_members
-from switchnet.feeds.readers.prices import Form, Prices, read_prices
+from switchnet.feeds.readers.positions import read_positions
+from switchnet.feeds.readers.prices.forms import Form
+from switchnet.feeds.readers.prices.reading import Prices, read_prices
+from switchnet.feeds.readers.prices.splits import split_suspects
+from switchnet.feeds.readers.prices.trading_days import dated_delistings, tidy
+from switchnet.feeds.readers.scores import read_scores
 from switchnet.feeds.readers.series import Role, align, read_factors, read_series
-from switchnet.feeds.readers.trading_days import dated_delistings, tidy
 from switchnet.feeds.readers.vendors import declared_columns
-from switchnet.feeds.sources import Sources
+from switchnet.feeds.sources import ROLES, Sources
+from switchnet.feeds.tables.headers import key
 from switchnet.feeds.tables.opening import source_name
-from switchnet.feeds.tickers import match_tickers, some
+from switchnet.feeds.tickers import some
 
 __all__ = [
     "Inspection",
     "inspect_market",
     "load_market",
-    "match_tickers",
     "read_factors",
+    "read_no_short",
     "read_positions",
     "read_scores",
     "read_series",
@@ -57,43 +63,42 @@ class Inspection:
     refusals: tuple[str, ...]
 
 
-def _sectors(sources: Sources, about: pd.DataFrame, notes: list[str]) -> tuple[str, ...] | None:
+def _sectors(sources: Sources, about: pd.DataFrame, directory: Directory, notes: list[str]) -> tuple[str, ...] | None:
     if sources.sectors is None:
         sectors = list(map(sector_name, about["sector"]))
     else:
-        sectors = read_sectors(sources.sectors, about, declared_columns(sources.columns))
+        declared = declared_columns(sources.columns, "sectors")
+        sectors = read_sectors(sources.sectors, directory, declared, sources.date_format)
     if not any(sectors):
         return None
     if lacking := [ticker for ticker, sector in zip(about.index, sectors, strict=True) if not sector]:
         notes.append(f"Stocks with no sector form one group: {some(lacking)}.")
-    spelling = {sector.casefold(): sector for sector in sorted(sectors, reverse=True)}
-    return tuple(spelling[sector.casefold()] or NO_SECTOR for sector in sectors)
+    spelling = {key(sector): sector for sector in sorted(sectors, reverse=True)}  # Oil, OIL and Oil. are one
+    return tuple(spelling[key(sector)] or NO_SECTOR for sector in sectors)
 
 
-def _unadjusted(prices: Prices, market: Market, basis: np.ndarray, notes: list[str]) -> tuple[pd.DataFrame, str | None]:
-    """The suspected splits, and a refusal if the prices are plainly not adjusted."""
-    splits, plain = quality.split_suspects(market, basis != "declared")
-    if len(splits):
-        notes.append(f"Some moves look like splits that were not adjusted for: {examples(splits)}.")
-    if (basis == "vendor").any():  # a vendor who adjusts for splits is believed, so only the other stocks count
-        plain = quality.split_suspects(market, basis == "unknown")[1]
-    if not plain:
-        return splits, None
-    header = next(
-        dict(form.columns).get("close", "HEADER") for form in prices.forms if "adj_close" not in dict(form.columns)
-    )
-    return splits, (
-        f"{prices.name}: the prices are not adjusted for splits, by the look of {examples(splits)}. "
-        f"Give adjusted prices. If these moves are real, say so with --columns 'adj_close={header}'."
+def _unadjusted(prices: Prices, splits: pd.DataFrame, notes: list[str]) -> str | None:
+    """A refusal, if a suspected split is in prices that nothing says are adjusted."""
+    doubted = prices.stocks.about["basis"].loc[splits["ticker"]].to_numpy() == "unknown"
+    if not doubted.all():
+        believed = examples(splits[~doubted])
+        notes.append(f"These moves look like splits, but count as real, as the vendor adjusts for splits: {believed}.")
+    if not doubted.any():
+        return None
+    headers = [dict(form.columns) for form in prices.forms]
+    header = next(names.get("close") or names["traded"] for names in headers if "adj_close" not in names)
+    return (
+        f"{prices.name}: the prices are not adjusted for splits, by the look of {examples(splits[doubted])}. Give "
+        f"adjusted prices, or a split column. If these moves are real, say so with --columns 'adj_close={header}'."
     )
 
 
 def inspect_market(given: Sources) -> Inspection:
-    sources, declared = resolve(given), declared_columns(given.columns)
+    sources, declared = resolve(given), declared_columns(given.columns, "prices")
     if sources.prices is None:
         lack = "No prices were given" if given.data is None else f"{given.data} holds no file or folder named prices"
         raise DataError(f"{lack}. Name them with --prices.")
-    others = {path.resolve() for role in ROLES[1:] if isinstance(path := getattr(sources, role), Path)}
+    others = {path.resolve() for role in ROLES if role != "prices" and isinstance(path := getattr(sources, role), Path)}
     prices = read_prices(sources.prices, declared, sources.date_format, others)
     stocks = tidy(prices.name, prices.stocks)
     prices = replace(prices, stocks=stocks)  # frees the untidy panels
@@ -104,20 +109,28 @@ def inspect_market(given: Sources) -> Inspection:
         if (source := getattr(sources, role)) is not None:
             series = read_series(source, role, sources.date_format, sources.columns)
             beside[role], last_close[role] = align(series, dates, source_name(source, role)), series.index[-1]
+    ids = {ticker: known for ticker, known in about["id"].items() if known}
+    directory = Directory(tuple(about.index), ids, stocks.spells)
     if sources.members is not None:
-        beside["member"], found = read_members(sources.members, dates, about, declared, sources.date_format)
+        declared = declared_columns(sources.columns, "members")
+        beside["member"], found = read_members(sources.members, dates, directory, declared, sources.date_format)
         notes += found
     factors = None if sources.factors is None else read_factors(sources.factors, sources.date_format, sources.columns)
     market = Market(
         dates=dates,
         tickers=tuple(about.index),
+        traded_known=stocks.traded_known,
+        ends_as_traded=all(form.has_close for form in prices.forms),
+        ids=ids,
+        spells=tuple(stocks.spells),
         delistings=dated_delistings(stocks),
         last_close=last_close,
-        sectors=_sectors(sources, about, notes),
+        sectors=_sectors(sources, about, directory, notes),
         factors=factors,
         **beside,  # type: ignore[arg-type]
     )
-    splits, unadjusted = _unadjusted(prices, market, about["basis"].to_numpy(), notes)
+    splits = split_suspects(market, about["basis"].to_numpy() != "declared")
+    unadjusted = _unadjusted(prices, splits, notes)
     # The checks screen the bars, which a copy of the market would have to do again.
     object.__setattr__(market, "warnings", (*notes, *quality.data_warnings(market)))
     refusals = tuple(filter(None, (quality.not_daily(prices.name, dates), unadjusted)))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from switchnet.feeds.bars import Bars, screened
+from switchnet.feeds.directory import Directory, Spell
 
 NO_SECTOR = "Unclassified"
 
@@ -28,6 +29,12 @@ class Market:
     """float32. The price as traded that day, or the nearest that the file has. Finite wherever `adjusted` is."""
     traded_known: bool = True
     """False if `traded` is adjusted for later splits in any stock, so that its level is not what was quoted."""
+    ends_as_traded: bool = False
+    """Whether the last row of `traded` is real even so: prices that are adjusted backwards end at a real one."""
+    ids: Mapping[str, str] = field(default_factory=dict)
+    """Ticker -> permanent id, where the prices have ids."""
+    spells: tuple[Spell, ...] = ()
+    """The tickers that those stocks had over time."""
     dollar_volume: np.ndarray | None = None
     """float32."""
     cap: np.ndarray | None = None
@@ -72,6 +79,10 @@ class Market:
             sectors=None if self.sectors is None else np.array(self.sectors),
         )
 
+    @cached_property
+    def directory(self) -> Directory:
+        return Directory(self.tickers, self.ids, self.spells)
+
     def until(self, last: pd.Timestamp) -> Market:
         """The market as it stood at the close of `last`."""
         stop = int(self.dates.searchsorted(last, side="right"))
@@ -80,4 +91,5 @@ class Market:
         values["delistings"] = {key: value for key, value in self.delistings.items() if key[0] < stop}
         values["factors"] = None if self.factors is None else self.factors.loc[:last]
         values["last_close"] = {role: min(day, last) for role, day in self.last_close.items()}
+        values["ends_as_traded"] = self.ends_as_traded and stop == len(self.dates)
         return Market(**values)

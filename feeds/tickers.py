@@ -11,6 +11,10 @@ import numpy as np
 
 _GUARD = re.compile(r"^'(?='*[=+\-@])")
 _NOT_PART = re.compile(r"[\x00-\x1f\u200b\ufeff]|(\.US| U[SNW] EQUITY)$")
+_EXCHANGE = re.compile(
+    r"^(NYSE|NASDAQ|AMEX|NYSEARCA|NYSEAMERICAN|ARCA|BATS|XNYS|XNAS|US)[:.]|\.(N|O|OQ|K)$|[ -]US$|\.$"
+)
+"""As in NYSE:IBM, and in Reuters' IBM.N. A stray full stop goes too."""
 
 
 def unguarded(text: str) -> str:
@@ -35,7 +39,14 @@ def match_tickers(names: Iterable[str], market_tickers: Sequence[str]) -> np.nda
     uses = Counter(spellings)
     loose = {spelling: column for column, spelling in enumerate(spellings) if uses[spelling] == 1}
     names = list(names)
-    found = {name: exact.get(clean_ticker(name), loose.get(plain_ticker(name), -1)) for name in set(names)}
+
+    def column_of(name: str) -> int:
+        ticker = clean_ticker(name)
+        if ticker in exact:
+            return exact[ticker]
+        return loose.get(plain_ticker(ticker), loose.get(plain_ticker(_EXCHANGE.sub("", ticker)), -1))
+
+    found = {name: column_of(name) for name in set(names)}
     return np.array([found[name] for name in names], dtype=np.intp)
 
 

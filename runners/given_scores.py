@@ -8,14 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.feeds import load
 from switchnet.feeds.market import Market
+from switchnet.feeds.readers.scores import Scores, read_scores
 from switchnet.feeds.sources import Source
+from switchnet.models.manifest import GIVEN
+from switchnet.models.registry import SCORES
 from switchnet.runners.settings import Settings
 
 MAX_AGE = 5
@@ -50,16 +53,10 @@ class GivenScores:
         return GivenScores(pd.concat([self.table, *copies], ignore_index=True), self.days, (*self.notes, note))
 
 
-def _on_market(source: Source, settings: Settings, market: Market) -> tuple[pd.DataFrame, list[str]]:
-    table, notes = load.read_scores(source, settings.date_format), []
-    codes, names = pd.factorize(table["ticker"])
-    columns = load.match_tickers(list(names), market.tickers)
-    if (columns < 0).all():
-        raise DataError(f"No ticker of --scores (such as {names[0]}) is in the prices. Spell them as the prices do.")
-    if unknown := list(names[columns < 0]):
-        notes.append(f"{len(unknown)} tickers of --scores have no prices and are left out: {', '.join(unknown[:5])}.")
-    tickers = pd.array(market.tickers, dtype="str").take(columns[codes])
-    return table.assign(ticker=tickers)[columns[codes] >= 0], notes
+def _read(source: Source, settings: Settings, market: Market) -> Scores:
+    if isinstance(source, Path) and source.match(f"{SCORES}/{GIVEN}"):  # a run's own copy, with our headers and names
+        return read_scores(source, market, dated=False)
+    return read_scores(source, market, settings.columns, settings.date_format)
 
 
 def refuse_closed_days_at_no_lag(settings: Settings, which: str) -> None:
@@ -72,7 +69,8 @@ def refuse_closed_days_at_no_lag(settings: Settings, which: str) -> None:
 
 def read_given(source: Source, settings: Settings, market: Market) -> GivenScores:
     """A closed day's scores stand in for the trading day before, unless it has its own. Only the newest count."""
-    table, notes = _on_market(source, settings, market)
+    scores = _read(source, settings, market)
+    table, notes = scores.table, list(scores.notes)
     dates = pd.DatetimeIndex(table["date"].unique()).sort_values()
     dates = dates[(dates >= market.dates[0]) & (dates <= market.dates[-1])]
     rows = market.dates.searchsorted(dates, side="right") - 1

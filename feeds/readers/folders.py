@@ -10,10 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.feeds.sources import Sources
+from switchnet.feeds.sources import ROLES, Sources
 from switchnet.feeds.tables.opening import SUFFIXES, stem
 
-ROLES = ("prices", "index", "vix", "sectors", "factors", "members")
 _NOT_DATA = ("readme", "notes", "license", "licence")
 
 

@@ -8,9 +8,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from switchnet.errors import DataError
+from switchnet.feeds.directory import ID_MARK
 from switchnet.feeds.limits import refuse_large_panel
-from switchnet.feeds.readers.layouts import Entries, Labels
+from switchnet.feeds.readers.layouts import Entries
+from switchnet.feeds.readers.stocks import Labels
+from switchnet.feeds.readers.time_zones import shifted_date
 from switchnet.feeds.tables.dates import END_OF_TIME, NO_DAY, day_text, to_dates
+
+_NASDAQ = ("3", "Q")
+"""CRSP's marks for it."""
+
+
+def _with_class(ticker: str, share_class: str, exchange: str) -> str:
+    """BRK and B make BRK.B. Nasdaq's tickers, as all of five letters, already hold their class."""
+    if not share_class or exchange in _NASDAQ or len(ticker) >= 5 or ticker.endswith(f".{share_class}"):
+        return ticker
+    return f"{ticker}.{share_class}"
 
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:
@@ -18,35 +31,61 @@ def _joined(arrays: list[np.ndarray]) -> np.ndarray:
 
 
 class Grid:
-    """The entries of tables that have the same roles. Stocks are keyed on their id where they have one."""
+    """The entries of tables that have the same roles. Stocks are keyed on their id where they have one.
+
+    `days` and `stocks` give each entry's day number and column. `keys` and `tickers` are by column.
+    """
 
     def __init__(self, name: str, parts: Sequence[Entries]) -> None:
-        self._parts = parts
-        self._day = _joined([part.days for part in parts])
+        self.name, self._parts = name, parts
+        self.days = _joined([part.days for part in parts])
         used = np.zeros(END_OF_TIME, bool)
-        used[self._day] = True
+        used[self.days] = True
         used[NO_DAY] = False
         self.dates = to_dates(np.flatnonzero(used))
         keyed = "id" in parts[0].labels
         stock = self.labels("id" if keyed else "ticker")
-        self._stock = stock.codes
+        self.stocks = stock.codes
         self.keys = list(stock.texts)
         refuse_large_panel(name, len(self.dates), len(self.keys))
         self.tickers = self._name_ids() if keyed else self.keys
         if keyed:
             order = sorted(range(len(self.keys)), key=self.tickers.__getitem__)
-            self._stock = np.argsort(order).astype(np.int32)[self._stock]
+            self.stocks = np.argsort(order).astype(np.int32)[self.stocks]
             self.keys, self.tickers = [self.keys[k] for k in order], [self.tickers[k] for k in order]
         # Entries with no date go to a spare first row, which saves filtering every array.
-        self._cell = (np.cumsum(used) * len(self.keys))[self._day]
-        self._cell += self._stock
+        self._cell = (np.cumsum(used) * len(self.keys))[self.days]
+        self._cell += self.stocks
         taken = np.zeros((len(self.dates) + 1, len(self.keys)), bool)
         taken.ravel()[self._cell] = True
-        repeats = np.count_nonzero(taken[1:]) < np.count_nonzero(self._day)
+        repeats = np.count_nonzero(taken[1:]) < np.count_nonzero(self.days)
         self._repeated = np.flatnonzero(np.bincount(self._cell)[self._cell] > 1) if repeats else np.zeros(0, int)
 
     def __contains__(self, role: str) -> bool:
         return role in self._parts[0].numbers or role in self._parts[0].labels
+
+    def only(self, keep: np.ndarray) -> Grid:
+        """A grid of the entries that a mask keeps."""
+        masks = np.split(keep, np.cumsum([len(part.days) for part in self._parts])[:-1])
+        return Grid(self.name, [part.only(mask) for part, mask in zip(self._parts, masks, strict=True) if mask.any()])
+
+    def refuse_shifted_dates(self) -> None:
+        dates = self.dates.to_numpy("datetime64[D]")
+        if np.is_busday(dates).all():
+            return
+        if found := shifted_date(dates, self.lay_out(np.ones(len(self.days), bool), False)):
+            date = self.dates[found[0]]
+            raise DataError(
+                f"{self.name}: {self.tickers[found[1]]} has a row on {date:%A %Y-%m-%d}, and many more at weekends in "
+                "place of a weekday. A change of time zone, as to UTC, has moved the dates by a day. Write each date "
+                "as it was in the exchange's own time zone."
+            )
+
+    def lay_out(self, values: np.ndarray, blank: float, kind: type | None = None) -> np.ndarray:
+        """A new array [date, stock] of one value for each entry. Of entries that share a cell, the last counts."""
+        panel: np.ndarray = np.full((len(self.dates) + 1, len(self.keys)), blank, kind or values.dtype)
+        panel.ravel()[self._cell] = values
+        return panel[1:]
 
     def labels(self, role: str) -> Labels:
         """One column of text over all parts, with sorted texts."""
@@ -60,24 +99,24 @@ class Grid:
         if role not in self:
             return [""] * len(self.keys)
         column = self.labels(role)
-        rank = (self._day if newest else END_OF_TIME - self._day).astype(np.int64)
+        rank = (self.days if newest else END_OF_TIME - self.days).astype(np.int64)
         rank *= len(column.texts)
         rank += column.codes
         if not column.texts[0]:
             rank[column.codes == 0] = 0
         best = np.zeros(len(self.keys), np.int64)
-        np.maximum.at(best, self._stock, rank)
+        np.maximum.at(best, self.stocks, rank)
         return [column.texts[value % len(column.texts)] if value else "" for value in best.tolist()]
 
     def _name_ids(self) -> list[str]:
         """Each id's newest ticker. Of ids that share one, all but the last to trade are named TICKER~ID."""
-        tickers, classes = (self.label_of_stocks(role, newest=True) for role in ("ticker", "share_class"))
+        newest_labels = [self.label_of_stocks(role, newest=True) for role in ("ticker", "share_class", "exchange")]
         names = [
-            f"{ticker}.{share}" if ticker and share else ticker or key
-            for ticker, share, key in zip(tickers, classes, self.keys, strict=True)
+            _with_class(ticker, share_class, exchange) if ticker else key
+            for ticker, share_class, exchange, key in zip(*newest_labels, self.keys, strict=True)
         ]
-        last = np.zeros(len(names), self._day.dtype)
-        np.maximum.at(last, self._stock, self._day)
+        last = np.zeros(len(names), self.days.dtype)
+        np.maximum.at(last, self.stocks, self.days)
         holders = defaultdict(list)
         for stock, name in enumerate(names):
             holders[name].append(stock)
@@ -85,7 +124,7 @@ class Grid:
             newest = [stocks[k] for k in np.flatnonzero(last[stocks] == last[stocks].max())]
             for stock in stocks:
                 if newest != [stock]:
-                    names[stock] = f"{name}~{self.keys[stock]}"
+                    names[stock] = f"{name}{ID_MARK}{self.keys[stock]}"
         return names
 
     def _at(self, entry: int) -> str:
@@ -110,8 +149,8 @@ class Grid:
             earlier, entry = first[inverse[second]], int(entries[second])
             hint = "" if len(self.keys) > 1 else " If the table holds many stocks, give --columns ticker=HEADER."
             raise DataError(
-                f"{self._at(entry)}: {self.tickers[self._stock[entry]]} has two {role} values for "
-                f"{day_text(self._day[entry])} ({values[earlier]:.10g} and {values[second]:.10g}). Keep one; "
+                f"{self._at(entry)}: {self.tickers[self.stocks[entry]]} has two {role} values for "
+                f"{day_text(self.days[entry])} ({values[earlier]:.10g} and {values[second]:.10g}). Keep one; "
                 f"the other is in {self._at(int(entries[earlier]))}.{hint}"
             )
 
@@ -119,12 +158,11 @@ class Grid:
         """The row, column and value of each entry that has this role. An exact repeat is listed again."""
         values, _ = self._values(role)
         entries = np.flatnonzero(~np.isnan(values))
-        return self._cell[entries] // len(self.keys) - 1, self._stock[entries], values[entries]
+        return self._cell[entries] // len(self.keys) - 1, self.stocks[entries], values[entries]
 
     def panel(self, role: str, kind: type = np.float64) -> np.ndarray:
         """A new array [date, stock], NaN where the role has no value."""
         values, repeated = self._values(role)
-        panel: np.ndarray = np.full((len(self.dates) + 1, len(self.keys)), np.nan, kind)
-        panel.ravel()[self._cell] = values
-        panel.ravel()[self._cell[repeated]] = values[repeated]  # a blank repeat hides no value
-        return panel[1:]
+        panel = self.lay_out(values, np.nan, kind)
+        panel.ravel()[self._cell[repeated] - len(self.keys)] = values[repeated]  # a blank repeat hides no value
+        return panel

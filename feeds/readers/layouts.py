@@ -17,29 +17,22 @@ from pathlib import Path
 import numpy as np
 
 from switchnet.errors import DataError
+from switchnet.feeds.readers.stocks import Labels, names_stocks, read_labels
 from switchnet.feeds.readers.vendors import NAMES, UNUSED
 from switchnet.feeds.sources import Source
-from switchnet.feeds.tables.cells import Cells, Place
+from switchnet.feeds.tables.cells import Place
 from switchnet.feeds.tables.dates import NO_DAY, DateStyle, read_days
 from switchnet.feeds.tables.headers import Header, Wanted, could_be_ticker, key
 from switchnet.feeds.tables.numbers import read_numbers
 from switchnet.feeds.tables.opening import Table, open_table, stem
 from switchnet.feeds.tickers import clean_ticker
 
-_FIELD_ROLES = ("ticker", "id", "close", "adj_close", "traded", "total_return", "volume", "score")
+_FIELD_ROLES = ("ticker", "id", "company", "close", "adj_close", "traded", "total_return", "volume", "score")
 """A header of one of these roles suggests that the columns are fields, not stocks."""
 _BAR = UNUSED.union(NAMES["close"], NAMES["adj_close"], NAMES["volume"])
 _JOINT = re.compile(r"['\"]?[._, ]+['\"]?")
 """What joins a field to a ticker in one header."""
 _AFTER_TICKER = re.compile(r"([ _-](historical[ _]data|history|data|daily|prices|us_d))?( \(\d+\))?$", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Labels:
-    """A column of text: entry i holds `texts[codes[i]]`."""
-
-    codes: np.ndarray
-    texts: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -62,9 +55,22 @@ class Entries:
     labels: Mapping[str, Labels]
     """Always with "ticker" or "id"."""
     notes: Sequence[str] = ()
+    origins: np.ndarray | None = None
+    """Each entry's number in the whole table, if some were dropped."""
 
     def at(self, entry: int | np.integer) -> str:
-        return self.place.at(int(entry) % self.height)
+        origin = entry if self.origins is None else self.origins[entry]
+        return self.place.at(int(origin) % self.height)
+
+    def only(self, keep: np.ndarray) -> Entries:
+        """The entries that a mask keeps."""
+        return replace(
+            self,
+            days=self.days[keep],
+            numbers={role: values[keep] for role, values in self.numbers.items()},
+            labels={role: labels.only(keep) for role, labels in self.labels.items()},
+            origins=np.flatnonzero(keep) if self.origins is None else self.origins[keep],
+        )
 
 
 def ticker_of(source: Source) -> str:
@@ -141,18 +147,19 @@ def _ticker_row(header: Header, columns: Sequence[int]) -> list[str] | None:
     return None
 
 
-def find_layout(header: Header, numbers: Sequence[str], labels: Sequence[str], ticker: str) -> Layout:
+def find_layout(
+    header: Header, numbers: Sequence[str], labels: Sequence[str], ticker: str, *, may_be_wide: bool = True
+) -> Layout:
     """Work out the layout. A wide table's cells take the first role in `numbers`; `ticker` names a lone stock."""
     if not header.others():
         remedy = f"Start it with one, such as date,ticker,{numbers[0]}, and put the dates down a column."
         raise DataError(f"{header.source} has no header row. {remedy}")
     date = header.need("date")
-    if _is_wide(header):
+    if may_be_wide and _is_wide(header):
         stocks = header.others(date)
         return Layout("wide", {numbers[0]: stocks}, tickers=[clean_ticker(header.names[c]) for c in stocks])
     found = {role: columns for role in numbers if (columns := header.all_of(role))}
-    named = {role: column for role in labels if (column := header.find(role)) is not None}
-    long = "ticker" in named or "id" in named
+    long = names_stocks([role for role in labels if header.all_of(role)])
     if not long and found and (row := _ticker_row(header, first := next(iter(found.values())))):
         tickers = [row[column] for column in first]
         for role, columns in found.items():
@@ -162,7 +169,8 @@ def find_layout(header: Header, numbers: Sequence[str], labels: Sequence[str], t
             found[role] = [by_ticker[name] for name in tickers]
         return Layout("two-level", found, tickers=tickers)
     single = {role: [header.need(role)] for role in found}
-    return Layout("long", single, named) if long else Layout("one stock", single, tickers=[ticker])
+    named = {role: column for role in labels if (column := header.find(role)) is not None}
+    return Layout("long", single, named) if long else Layout("one stock", single, named, [ticker])
 
 
 def only_role(header: Header, layout: Layout, roles: Sequence[str]) -> Layout:
@@ -171,11 +179,6 @@ def only_role(header: Header, layout: Layout, roles: Sequence[str]) -> Layout:
     if columns is None:
         columns = [header.need_beside(roles[0], header.date, *layout.labels.values())]
     return replace(layout, numbers={roles[0]: columns})
-
-
-def read_labels(cells: Cells, column: int, *, tickers: bool) -> Labels:
-    codes, texts = cells.distinct(column)
-    return Labels(codes, list(map(clean_ticker, texts.to_pylist())) if tickers else texts.to_pylist())
 
 
 def _refuse_strays(entries: Entries, stray: np.ndarray, lacking: str) -> None:
@@ -190,7 +193,7 @@ def _refuse_strays(entries: Entries, stray: np.ndarray, lacking: str) -> None:
 
 def read_entries(table: Table, layout: Layout, style: DateStyle) -> Entries:
     date = table.header.need("date")
-    columns = [column for group in layout.numbers.values() for column in group]
+    columns = list(dict.fromkeys(column for group in layout.numbers.values() for column in group))
     cells = table.read([date, *layout.labels.values()], columns)
     days = read_days(cells, date, style)
     height = len(days) - int((days[::-1] != NO_DAY).argmax()) if days.any() else len(days)
@@ -204,13 +207,13 @@ def read_entries(table: Table, layout: Layout, style: DateStyle) -> Entries:
         role: values[group[0]] if len(group) == 1 else np.concatenate([values[column] for column in group])
         for role, group in layout.numbers.items()
     }
-    labels = {role: read_labels(cells, column, tickers=role != "sector") for role, column in layout.labels.items()}
+    labels = read_labels(cells, layout.labels)
     if layout.tickers:
         days = np.tile(days, len(layout.tickers))
-        labels["ticker"] = Labels(np.arange(len(layout.tickers), dtype=np.int32).repeat(height), layout.tickers)
+        labels["ticker"] = Labels(np.arange(len(layout.tickers), dtype=np.int32).repeat(height), list(layout.tickers))
     entries = Entries(cells.place, height, days, numbers, labels, notes)
     _refuse_strays(entries, days == NO_DAY, "date")
     stock = labels.get("id") or labels["ticker"]
     if "" in stock.texts:
-        _refuse_strays(entries, np.array([not text for text in stock.texts])[stock.codes], "ticker")
+        _refuse_strays(entries, stock.blank, "ticker")
     return entries

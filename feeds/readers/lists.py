@@ -1,124 +1,62 @@
-"""Tables keyed by ticker that are not prices: sectors, scores, positions and plain lists."""
+"""Sectors, and plain lists of stocks."""
 
 from __future__ import annotations
 
-import re
+import unicodedata
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.feeds.readers.grid import Grid
-from switchnet.feeds.readers.layouts import find_layout, only_role, read_entries
-from switchnet.feeds.readers.vendors import headers_of
+from switchnet.feeds.directory import NO_STOCK, Directory
+from switchnet.feeds.market import Market
+from switchnet.feeds.readers.stocks import STOCK_ROLES, Labels, match_stocks, read_labels, stock_columns
+from switchnet.feeds.readers.vendors import declared_columns, headers_of
 from switchnet.feeds.sources import Source
-from switchnet.feeds.tables.cells import Cells
-from switchnet.feeds.tables.dates import DateStyle
-from switchnet.feeds.tables.headers import Declared, Header, Wanted, key
-from switchnet.feeds.tables.numbers import read_numbers
-from switchnet.feeds.tables.opening import open_table
-from switchnet.feeds.tickers import clean_ticker, match_tickers, unguarded
+from switchnet.feeds.tables.dates import DateStyle, read_days, to_days
+from switchnet.feeds.tables.headers import Declared, Wanted, key
+from switchnet.feeds.tables.opening import Table, open_table
+from switchnet.feeds.tickers import clean_ticker, some, unguarded
 
 _NO_SECTOR = ("", "na", "nan", "none", "null")
-_SIDES = {"long": 1, "l": 1, "buy": 1, "b": 1, "short": -1, "s": -1, "sell": -1}
-_NOT_A_HOLDING = re.compile(r"(^|\s)(SUB|GRAND ?)?TOTALS?\b|\bCASH\b.|\*\*$")
-
-
-def _tickers(cells: Cells, column: int) -> list[str]:
-    return list(map(clean_ticker, cells.texts(column)))
-
-
-def stock_column(header: Header, about: pd.DataFrame) -> tuple[int, list[str]]:
-    """The column that names the stocks, and the market's names of that kind: ids where both have them."""
-    ids = header.find("id")
-    if ids is not None and not about.index.equals(pd.Index(about["id"])):
-        return ids, list(about["id"])
-    return (header.need("ticker") if ids is None or header.all_of("ticker") else ids), list(about.index)
 
 
 def sector_name(text: str) -> str:
-    return "" if key(text) in _NO_SECTOR else " ".join(unguarded(text).split())
+    return "" if key(text) in _NO_SECTOR else " ".join(unguarded(unicodedata.normalize("NFKC", text)).split())
 
 
-def read_sectors(source: Source, about: pd.DataFrame, declared: Declared) -> list[str]:
-    """The sector of each stock in `about`, blank where it has none."""
-    table = open_table(source, Wanted("sectors", headers_of("ticker", "id", "sector"), declared))
-    stock, names = stock_column(table.header, about)
-    sector = table.header.need_beside("sector", stock)
-    cells = table.read([stock, sector])
-    columns = match_tickers(cells.texts(stock), names)
-    if not (columns >= 0).any():
-        raise DataError(f"{table.header.source} names none of the stocks in the prices. Spell their tickers alike.")
-    sectors = [""] * len(names)
-    for row, (column, text) in enumerate(zip(columns.tolist(), map(sector_name, cells.texts(sector)), strict=True)):
-        if column >= 0 and text:
-            if sectors[column] and sectors[column].casefold() != text.casefold():
-                raise cells.place.error(row, f"{names[column]} is in both {sectors[column]} and {text}. Keep one.")
-            sectors[column] = text
-    return sectors
-
-
-def read_scores(source: Source, date_format: str | None = None) -> pd.DataFrame:
-    """date, ticker and score, sorted, from a long or a wide table. A blank is no score."""
-    table = open_table(source, Wanted("scores", headers_of("date", "ticker", "score"), series=True))
+def read_sectors(source: Source, directory: Directory, declared: Declared, date_format: str | None) -> list[str]:
+    """The sector of each stock, blank where it has none. In a dated table, a stock keeps its first."""
+    table = open_table(source, Wanted("sectors", headers_of("date", *STOCK_ROLES, "sector"), declared))
     header = table.header
-    layout = find_layout(header, ("score",), ("ticker",), "")
-    if layout.kind == "one stock":
-        raise header.lacks("ticker")
-    grid = Grid(header.source, [read_entries(table, only_role(header, layout, ("score",)), DateStyle(date_format))])
-    panel = grid.panel("score")
-    rows, stocks = np.nonzero(~np.isnan(panel))
-    if not len(rows):
-        raise DataError(f"{header.source} has no scores. Give rows of date, ticker and score.")
-    return pd.DataFrame(
-        {"date": grid.dates[rows], "ticker": pd.Index(grid.tickers)[stocks], "score": panel[rows, stocks]}
-    )
+    if len(header.names) == 2 and not header.others():
+        header = replace(header, names=["ticker", "sector"])
+    naming = stock_columns(header)
+    sector = header.need_beside("sector", header.date, *naming.values())
+    cells = table.read([*naming.values(), sector, header.date])
+    texts = list(map(sector_name, cells.texts(sector)))
+    labels = read_labels(cells, naming)
+    if header.date is None:
+        days, found = np.zeros(len(texts), int), match_stocks(labels, directory)
+    else:
+        days = read_days(cells, header.date, DateStyle(date_format))
+        found = match_stocks(labels, directory, to_days(days))
+    if (found.columns == NO_STOCK).all():
+        raise DataError(f"{header.source} names none of the stocks in the prices. Spell their tickers alike.")
+    first_row: dict[int, int] = {}
+    for row in np.argsort(days, kind="stable").tolist():
+        column = found.columns[row]
+        if column != NO_STOCK and texts[row]:
+            first = first_row.setdefault(column, row)
+            if days[first] == days[row] and key(texts[first]) != key(texts[row]):
+                problem = f"{directory.tickers[column]} is in both {texts[first]} and {texts[row]}. Keep one."
+                raise cells.place.error(row, problem)
+    return [texts[first_row[column]] if column in first_row else "" for column in range(len(directory.tickers))]
 
 
-def _signs(cells: Cells, column: int, held: Iterable[int]) -> list[int]:
-    sides = cells.texts(column)
-    for row in held:
-        if key(sides[row]) not in _SIDES:
-            raise cells.place.error(row, f"the side is {sides[row]!r}. Write long or short.")
-    return [_SIDES.get(key(side), 1) for side in sides]
-
-
-def read_positions(source: Source) -> pd.Series:
-    """Signed shares by ticker. Lots of one stock add up; rows of cash and totals are passed over."""
-    table = open_table(source, Wanted("positions", headers_of("ticker", "shares", "side")))
-    header = table.header
-    if isinstance(source, pd.Series | pd.DataFrame) and not len(source):
-        return pd.Series([], pd.Index([], dtype=str, name="ticker"), float, name="shares")
-    ticker, side = header.need("ticker"), header.find("side")
-    amount = header.need_beside("shares", ticker) if isinstance(source, pd.Series) else header.need("shares")
-    cells = table.read([ticker, side], [amount])
-    tickers, (shares,) = _tickers(cells, ticker), read_numbers(cells, [amount])
-    held = []
-    for row, name in enumerate(tickers):
-        blank = np.isnan(shares[row])
-        if _NOT_A_HOLDING.search(name) or (blank and (name in ("", "CASH") or " " in name)):
-            continue
-        if blank or not name:
-            problem = f"{name} has no number of shares" if name else "the row has no ticker"
-            raise cells.place.error(row, f"{problem}. Fill it in, or delete the row.")
-        if shares[row]:
-            held.append(row)
-    if side is not None:
-        signs = np.array(_signs(cells, side, held))
-        if wrong := [row for row in held if signs[row] > 0 > shares[row]]:
-            raise cells.place.error(
-                wrong[0], f"{tickers[wrong[0]]} is long, with negative shares. Mend one or the other."
-            )
-        shares = np.abs(shares) * signs
-    book = pd.Series(shares[held], pd.Index([tickers[row] for row in held], dtype=str, name="ticker"), name="shares")
-    book = book.groupby(level="ticker").sum()
-    return book[book != 0]
-
-
-def read_tickers(source: Source) -> list[str]:
-    """Tickers in their first order, each once: one a line, all on one line, or a table with a ticker column."""
-    table = open_table(source, Wanted("tickers", headers_of("ticker")))
+def _listed(source: Source, table: Table) -> list[str]:
     header = table.header
     if isinstance(source, pd.Series) and source.dtype.kind == "O":
         columns = [len(header.names) - 1]
@@ -127,11 +65,53 @@ def read_tickers(source: Source) -> list[str]:
     if not columns:
         return []
     cells = table.read(columns)
-    filled = [list(filter(None, row)) for row in zip(*(_tickers(cells, column) for column in columns), strict=True)]
-    rows = [(at, row) for at, row in enumerate(filled) if row and not row[0].startswith("#")]
-    for at, row in rows:
+    rows = {}
+    for at, texts in enumerate(zip(*map(cells.texts, columns), strict=True)):
+        row = list(filter(None, map(clean_ticker, texts)))
+        if row and not row[0].startswith("#"):
+            rows[at] = row
+    for at, row in rows.items():
         if any(" " in cell for cell in row) or (len(row) > 1 and len(rows) > 1):
-            raise cells.place.error(
-                at, f"{', '.join(row)!r} is not a ticker. Write one a line, or head a column ticker."
-            )
-    return list(dict.fromkeys(cell for _, row in rows for cell in row))
+            problem = f"{', '.join(row)!r} is not a ticker. Write one a line, or head a column ticker."
+            raise cells.place.error(at, problem)
+    return list(dict.fromkeys(cell for row in rows.values() for cell in row))
+
+
+def read_tickers(source: Source) -> list[str]:
+    """Tickers in their first order, each once: one a line, all on one line, or a table with a ticker column."""
+    return _listed(source, open_table(source, Wanted("tickers", headers_of("ticker"), declarable=False)))
+
+
+@dataclass(frozen=True)
+class Banned:
+    stocks: np.ndarray
+    """Columns of the market, ascending."""
+    notes: list[str]
+
+
+def read_no_short(source: Source, market: Market, columns: Iterable[str] = ()) -> Banned:
+    """The stocks that a list of tickers or ids names on the market's last day. A bare ticker bans all its classes."""
+    table = open_table(source, Wanted("no_short", headers_of(*STOCK_ROLES), declared_columns(columns, "no_short")))
+    if table.header.all_of("id") or table.header.all_of("company"):
+        naming = stock_columns(table.header)
+        labels = read_labels(table.read(naming.values()), naming)
+    else:
+        names = _listed(source, table)
+        labels = {"ticker": Labels(np.arange(len(names)), names)}
+    directory, today = market.directory, market.dates[-1].to_datetime64()
+    found = match_stocks(labels, directory, np.full(len(next(iter(labels.values())).codes), today))
+    stocks, unknown = set(found.columns.tolist()) - {NO_STOCK}, []
+    for name in found.unknown:
+        classes = {directory.column[s.stock] for s in directory.spells_of(name) if s.first <= today <= s.last}
+        stocks |= classes
+        if not classes:
+            unknown.append(name)
+    if unknown and not stocks:
+        raise DataError(
+            f"{table.header.source} names no stock that is in the prices: it has {some(unknown)}. "
+            "Spell them as the prices do, or leave out --no-short."
+        )
+    if not stocks:
+        return Banned(np.zeros(0, np.intp), [f"{table.header.source} is empty, so every stock may be sold short."])
+    notes = [f"Names in --no-short that match no stock, and ban nothing: {some(unknown, 10)}."] if unknown else []
+    return Banned(np.array(sorted(stocks), np.intp), notes)

@@ -67,11 +67,17 @@ def _implausible(series: pd.Series, role: Role) -> str | None:
 
 def read_series(source: Source, role: Role, date_format: str | None = None, columns: Iterable[str] = ()) -> pd.Series:
     """Daily closes of the index or VIX, on the table's own dates. `columns` is --columns."""
-    declared = {name: header for name, header in declared_columns(columns).items() if name in ("date", role)}
-    wanted = Wanted(role, headers_of("date", role, "close", "adj_close", "ticker"), declared, series=True)
+    declared = dict(declared_columns(columns, role))
+    roles = headers_of("date", role, "close", "adj_close", "ticker")
+    # A close that is declared for every table is tried first, but the stocks' header need not be the series'.
+    for name in ("close", "adj_close"):
+        if header := declared.pop(name, ""):
+            roles[name] = (key(header), *roles[name])
+    wanted = Wanted(role, roles, declared, series=True)
     table = open_prices(source, wanted)
     name = table.header.source
     grid = Grid(name, [read_entries(table, _series_layout(table.header, role), DateStyle(date_format))])
+    grid.refuse_shifted_dates()
     closes = pd.DataFrame(grid.panel("close"), grid.dates, grid.tickers).dropna(axis=1, how="all")
     named = [ticker for ticker in closes if key(ticker) in SERIES[role]] or list(closes)
     if len(named) > 1:
@@ -120,6 +126,7 @@ def _read_factor_table(source: Source, date_format: str | None, declared: Declar
         raise DataError(f"{header.source} has no factors. Head its columns with some of: {', '.join(FACTORS)}.")
     entries = read_entries(table, Layout("one stock", found, tickers=["the table"]), DateStyle(date_format))
     grid = Grid(header.source, [entries])
+    grid.refuse_shifted_dates()
     factors = pd.DataFrame({role: grid.panel(role)[:, 0] for role in found}, grid.dates.rename("date"))
     factors = factors.mask(factors.isin(_FRENCH_MISSING)).dropna(how="all")
     _refuse_sparse(header.source, factors.index)
@@ -138,6 +145,9 @@ def read_factors(source: Source, date_format: str | None = None, columns: Iterab
     if not tables:
         raise DataError(f"{source_name(source, 'factors')} holds no tables. Check the path given for --factors.")
     factors = pd.concat(
-        [_read_factor_table(t, date_format, declared_columns(columns)) for t in tables], axis=1, sort=True
+        [_read_factor_table(t, date_format, declared_columns(columns, "factors")) for t in tables], axis=1, sort=True
     )
+    for role, header in declared_columns(columns, "factors").items():
+        if header and role in FACTORS and role not in factors:
+            raise DataError(f"{source_name(source, 'factors')} has no {header} column. Mend --columns {role}={header}.")
     return factors.loc[:, ~factors.columns.duplicated()]

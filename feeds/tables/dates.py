@@ -60,8 +60,13 @@ class DateStyle:
     follow_shown: bool = False
 
 
+def to_days(days: np.ndarray) -> np.ndarray:
+    """Day numbers as datetime64[D]."""
+    return (days.astype(np.int64) - _UNIX).astype("datetime64[D]")
+
+
 def to_dates(days: np.ndarray) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex((days.astype(np.int64) - _UNIX).astype("datetime64[D]").astype("datetime64[ns]"))
+    return pd.DatetimeIndex(to_days(days).astype("datetime64[ns]"))
 
 
 def day_text(day: int | np.integer) -> str:

@@ -8,6 +8,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -52,12 +53,19 @@ def _holds_values(row: Sequence[str]) -> bool:
     return any(looks_like_number(cell) or looks_like_date(cell) for cell in _ends(row))
 
 
+def _repeats_tickers(row: Sequence[str], wanted: Wanted) -> bool:
+    """Whether it is a row such as Ticker,DT,DT,DT, which names each ticker once for each of its fields."""
+    if not row or key(row[0]) not in wanted.roles.get("ticker", ()):
+        return False
+    return min(Counter(filter(None, row[1:])).values(), default=0) > 1
+
+
 def _count_known(row: Sequence[str], wanted: Wanted) -> int:
-    """How many cells are known headers. One short word alone, such as TIC, may as well be a ticker."""
-    names = [name for name in map(key, row) if name in wanted.known]
-    if wanted.has_tickers and len(names) == 1 and names != ["date"] and could_be_ticker(names[0]):
+    """How many known headers it has. One short word alone, such as TIC, may as well be a ticker."""
+    names = wanted.known.intersection(map(key, row))
+    if wanted.has_tickers and len(names) == 1 and names != {"date"} and could_be_ticker(*names):
         return 0
-    return len(names)
+    return 0 if _repeats_tickers(row, wanted) else len(names)
 
 
 def _scan(lines: Iterable[Sequence[str]], wanted: Wanted) -> tuple[list[list[str]], list[_Candidate]]:
@@ -90,7 +98,7 @@ def find_header(lines: Iterable[Sequence[str]], source: str, wanted: Wanted) -> 
     if not width:
         return Header(source, wanted, [])
     if not candidates:
-        return Header(source, wanted, [""] * max(map(len, rows)))
+        return Header(source, wanted, [""] * max(map(len, rows)), next(filter(any, rows)))
     best = max(candidates, key=lambda found: (found.spans(width), found.known, found.filled)).row
     start = best + 1
     while wanted.series and start < len(rows) and not _holds_values(rows[start]):

@@ -50,6 +50,8 @@ class Wanted:
     """Whether each row holds a date and numbers. Rows of words below the header are then part of the header."""
     has_tickers: bool = True
     """Whether tickers may stand in the table. A short word is then no proof of a header."""
+    declarable: bool = True
+    """Whether --columns reaches it."""
 
     def keys(self, role: str) -> Sequence[str]:
         """The headers that the role may have, the best first."""
@@ -163,6 +165,5 @@ class Header:
         header = self.wanted.declared.get(role) or role
         names = some([name[:30] for name in self.names if name], 12)
         among = f"among {names}" if names else "in a header row"
-        # Scores, positions and lists of tickers are not among the files that --columns describes.
-        option = "" if self.wanted.name in ("scores", "positions", "tickers") else f", or give --columns {role}=HEADER"
+        option = f", or give --columns {role}=HEADER" if self.wanted.declarable else ""
         return DataError(f"{self.source}: no {header} column {among}. Head one {header}{option}.")

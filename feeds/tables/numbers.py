@@ -34,7 +34,8 @@ def _undecorated(texts: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "\N{MINUS SIGN}", "-")
     texts = pc.replace_substring_regex(texts, _DECORATION, "")
-    return pc.replace_substring_regex(texts, r"^\((.*)\)$", r"-\1")  # as accountants write a negative
+    texts = pc.replace_substring_regex(texts, r"^\((.*)\)$", r"-\1")  # as accountants write a negative
+    return pc.replace_substring_regex(texts, r"^(.*\d)-$", r"-\1")  # as some brokers do
 
 
 def _parse(cells: Cells, columns: list[int], skip_words: bool) -> np.ndarray:

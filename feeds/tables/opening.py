@@ -2,57 +2,46 @@
 
 from __future__ import annotations
 
-import bz2
 import csv
-import gzip
-import io
 import lzma
 import os
-import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from switchnet.errors import DataError
-from switchnet.feeds.limits import refuse_large_files, refuse_many_rows
+from switchnet.feeds.limits import refuse_large_contents, refuse_large_files, refuse_many_rows
 from switchnet.feeds.sources import Source
 from switchnet.feeds.tables.cells import Cells, Place
 from switchnet.feeds.tables.dates import looks_like_date
 from switchnet.feeds.tables.header_row import HEAD_ROWS, find_header
 from switchnet.feeds.tables.headers import Header, Wanted, key
-from switchnet.feeds.tables.numbers import MISSING
+from switchnet.feeds.tables.packed import PACKED
+from switchnet.feeds.tables.text import cells_from_rows, open_text, text_rows
 
-_UNPACKERS: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zst": partial(pa.input_stream, compression="zstd"),
-}
-_PACKED = (".zip", *_UNPACKERS)
 _EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
-SUFFIXES = (".csv", ".tsv", ".txt", ".feather", *_PACKED, *_EXCEL, *_PARQUET)
+SUFFIXES = (".csv", ".tsv", ".txt", ".feather", *PACKED, *_EXCEL, *_PARQUET)
 _DAMAGE = (OSError, EOFError, csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
-_QUOTED = re.compile(r'"[^"]*"')
-_LABELS = pa.dictionary(pa.int32(), pa.string())
-_ISO = re.compile(r"\d{4}-\d\d-\d\d")
-_WHOLE = re.compile(r"[1-9]\d{4}|(19|20)\d\d[01]\d{3}")  # with no leading zero to lose
-_BLOCK = 1 << 21
-"""Bytes that Arrow parses at a time. A smaller file is not worth a second thread."""
-_LONGEST_LINE = 1 << 24
-"""A file with no line ends must not be read whole in search of its header."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A small file as it stands, for a reader that finds its own tables in it."""
+
+    place: Place
+    rows: list[list[str]]
+    separator: str = ""
 
 
 @dataclass(frozen=True)
@@ -87,122 +76,62 @@ def source_name(source: Source, role: str) -> str:
     return f"The {role} table" if isinstance(source, pd.DataFrame | pd.Series) else str(source)
 
 
-def open_table(source: Source, wanted: Wanted) -> Table:
-    if isinstance(source, pd.DataFrame | pd.Series):
-        return _from_pandas(source, source_name(source, wanted.name), wanted)
+def _checked_path(source: str | Path, wanted: Wanted) -> tuple[Path, int]:
+    """The file and its size."""
     path = source if isinstance(source, Path) else Path(source)
     if not path.is_file():
         problem = "is a folder, not one table" if path.is_dir() else "does not exist"
         raise DataError(f"{path} {problem}. Check the path of the {wanted.name}.")
-    refuse_large_files(str(path), size := path.stat().st_size)
+    size = path.stat().st_size
+    refuse_large_files(str(path), size)
+    return path, size
+
+
+def open_table(source: Source, wanted: Wanted) -> Table:
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return _from_pandas(source, source_name(source, wanted.name), wanted)
+    path, size = _checked_path(source, wanted)
+    suffix = path.suffix.lower()
     with _reading(str(path)):
-        if (suffix := path.suffix.lower()) in _PARQUET:
+        if suffix in _PARQUET:
             return _from_parquet(path, wanted)
         if suffix == ".feather":
+            refuse_many_rows(str(path), _feather_rows(path))
             return _from_pandas(pd.read_feather(path), str(path), wanted)
-        return _from_excel(path, wanted) if suffix in _EXCEL else _from_text(path, size, wanted)
+        if suffix in _EXCEL:
+            return _from_excel(path, wanted)
+        file = open_text(path, size, wanted)
+        return Table(file.header, file.fetch)
 
 
-def _open_bytes(path: Path) -> IO[bytes]:
-    if path.suffix.lower() != ".zip":
-        return _UNPACKERS.get(path.suffix.lower(), partial(open, mode="rb"))(path)
-    with zipfile.ZipFile(path) as archive:
-        files = [file for file in archive.infolist() if not (file.is_dir() or file.filename.startswith("__MACOSX"))]
-        if len(files) != 1 or files[0].flag_bits & 1:
-            raise DataError(f"{path} is locked, or holds more or less than one file. Unzip it and name what comes out.")
-        return archive.open(files[0])
-
-
-def _open_text(path: Path) -> IO[str]:
-    return io.TextIOWrapper(_open_bytes(path), encoding="utf-8-sig", errors="replace")
-
-
-def _separator(lines: list[str]) -> str:
-    """The mark that most of the last rows hold. The comma loses a tie, since it may be a decimal mark."""
-    last_rows = _QUOTED.sub("", "".join(lines).rstrip()).split("\n")[-9:]
-    rows_with = {mark: sum(mark in row for row in last_rows) for mark in "\t;|,"}
-    return max(rows_with, key=rows_with.__getitem__) if any(rows_with.values()) else ","
-
-
-def _from_text(path: Path, size: int, wanted: Wanted) -> Table:
-    with _open_text(path) as file:
-        lines = list(islice(iter(partial(file.readline, _LONGEST_LINE), ""), HEAD_ROWS))
-    if lines and lines[0].count("\0") > 1:
-        raise DataError(f"{path} is not UTF-8 text. Save it as UTF-8 CSV, Parquet or Excel.")
-    if size > _BLOCK and path.suffix.lower() not in _PACKED:
-        refuse_many_rows(str(path), round(size // max(map(len, lines)), -3))  # the fewest that it is likely to have
-    separator = _separator(lines)
-    split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
-    header = find_header((next(split([line])) for line in lines), str(path), wanted)
-    place = Place(str(path), "line", header.start + 1)
-    # Arrow does not see a quote that follows a space.
-    plain = f'{separator} "' not in "".join(lines)
-
-    def by_arrow(types: Mapping[int, pa.DataType]) -> Cells:
-        names = list(map(str, range(len(header.names))))
-        with _open_bytes(path) if path.suffix.lower() in _PACKED else pa.OSFile(str(path)) as file:
-            table = pyarrow.csv.read_csv(
-                file,
-                pyarrow.csv.ReadOptions(
-                    skip_rows=header.start,
-                    column_names=names,
-                    block_size=max(_BLOCK, 4096 * len(names)),
-                    use_threads=size > _BLOCK,
-                ),
-                pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),  # so that rows count lines
-                pyarrow.csv.ConvertOptions(
-                    column_types={names[column]: kind for column, kind in types.items()},
-                    include_columns=[names[column] for column in types],
-                    null_values=MISSING,
-                ),
-            )
-        return Cells(place, header.names, dict(zip(types, table.columns, strict=True)), separator)
-
-    def fetch(labels: Sequence[int], numbers: Sequence[int]) -> Cells:
-        as_text = dict.fromkeys(numbers, pa.string()) | dict.fromkeys(labels, _LABELS)
-        # Between semicolons 1.234 may be a thousand, so such numbers are always looked at as text.
-        typed = as_text | dict.fromkeys(numbers if separator != ";" else (), pa.float64())
-        for column in labels if header.wanted.series else ():
-            if column == header.date and _ISO.fullmatch(header.first(column)):
-                typed[column] = pa.date32()
-            elif (column == header.date or header.keys[column] == "permno") and _WHOLE.fullmatch(header.first(column)):
-                typed[column] = pa.int32()
-        for types in (typed, as_text) if plain else ():  # fastest first
-            with suppress(pa.ArrowInvalid):
-                return by_arrow(types)
-        with _open_text(path) as file:
-            rows = split(islice(file, header.start, None), strict=False)
-            return replace(_from_rows(rows, header, place, [*labels, *numbers]), separator=separator)
-
-    return Table(header, fetch)
-
-
-def _from_rows(rows: Iterable[Sequence[str]], header: Header, place: Place, columns: Sequence[int]) -> Cells:
-    """Take rows of any length. A row of data whose cells may have slipped out of their columns is refused."""
-    width = len(header.names)
-    named = max(header.others(), default=width - 1) + 1
-    chunks: dict[int, list[pa.Array]] = {column: [] for column in columns}
-    numbered = enumerate(rows)
-    while batch := list(islice(numbered, 1 + 1_000_000 // width)):
-        for at, row in batch:
-            ragged = len(row) < named or any(map(str.strip, row[width:]))
-            if ragged and (any(map(looks_like_date, row)) if header.wanted.series else len(row) > width):
-                remedy = "Give each header one cell, and quote any that holds the separator."
-                raise place.error(at, f"{len(row)} cells under {named} headers. {remedy}")
-        for column, done in chunks.items():
-            texts = [row[column] if column < len(row) else "" for _, row in batch]
-            if (garbled := next((k for k, text in enumerate(texts) if "\ufffd" in text), None)) is not None:
-                raise place.error(batch[garbled][0], "this is not UTF-8 text. Save the file as UTF-8 CSV.")
-            done.append(pa.array(texts, pa.string()))
-    return Cells(place, header.names, {column: pa.chunked_array(done, pa.string()) for column, done in chunks.items()})
+def open_rows(source: Source, wanted: Wanted) -> Rows:
+    """Every row as text, headers and titles included."""
+    if not isinstance(source, str | Path) or Path(source).suffix.lower() in (".feather", *_PARQUET):
+        table = open_table(source, wanted)
+        columns = range(len(table.header.names))
+        cells = table.read(columns)
+        body = map(list, zip(*map(cells.texts, columns), strict=True))
+        return Rows(Place(table.header.source, first=0), [list(table.header.names), *body])
+    path, _ = _checked_path(source, wanted)
+    with _reading(str(path)):
+        if path.suffix.lower() in _EXCEL:
+            rows, header = _sheet(path, wanted)
+            place, separator = Place(header.source), ""
+        else:
+            rows, separator = text_rows(path)
+            place = Place(str(path), "line")
+    return Rows(place, [[cell.strip() for cell in row] for row in rows], separator)
 
 
 def _cell_text(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _from_excel(path: Path, wanted: Wanted) -> Table:
+def _sheet(path: Path, wanted: Wanted) -> tuple[list[list[str]], Header]:
     """The sheet that holds a table. Of several, the one named for what is wanted."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            refuse_large_contents(str(path), sum(file.file_size for file in archive.infolist()))
     book = CalamineWorkbook.from_path(path)
     sheets = {}
     for name in book.sheet_names:
@@ -210,12 +139,22 @@ def _from_excel(path: Path, wanted: Wanted) -> Table:
         rows = [list(map(_cell_text, row)) for row in cells]
         sheets[name] = rows, find_header(rows[:HEAD_ROWS], f"{path}, sheet {name}", wanted)
     tables = [name for name, (_, h) in sheets.items() if h.others(h.date) and (h.date is not None or not wanted.series)]
-    tables = [name for name in tables if key(name) == wanted.name] or tables or list(sheets)[:1]
+    tables = [name for name in tables if key(name) == key(wanted.name)] or tables or list(sheets)[:1]
     if len(tables) != 1:
         raise DataError(f"{path} has tables on the sheets {', '.join(tables)}. Name the right sheet {wanted.name}.")
-    rows, header = sheets[tables[0]]
-    place = Place(header.source, "row", header.start + 1)
-    return Table(header, lambda labels, numbers: _from_rows(rows[header.start :], header, place, [*labels, *numbers]))
+    return sheets[tables[0]]
+
+
+def _from_excel(path: Path, wanted: Wanted) -> Table:
+    rows, header = _sheet(path, wanted)
+    place, body = Place(header.source, "row", header.start + 1), rows[header.start :]
+    return Table(header, lambda labels, numbers: cells_from_rows(body, header, place, [*labels, *numbers]))
+
+
+def _feather_rows(path: Path) -> int:
+    from pyarrow import dataset  # slow to import
+
+    return dataset.dataset(path, format="feather").count_rows()
 
 
 def _from_parquet(path: Path, wanted: Wanted) -> Table:

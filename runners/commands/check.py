@@ -39,39 +39,54 @@ class CheckResult:
     train_years: int
     suspects: pd.DataFrame
     """date, ticker, move, problem."""
+    warnings: tuple[str, ...]
+    """What a run would show with its results."""
     refusals: tuple[str, ...]
     """Why a run would stop at these prices."""
     export: Path | None = None
 
     def text(self) -> str:
-        market = self.market
-        lines = [f"{role.capitalize() if role != 'vix' else 'VIX'}: {name}" for role, name in self.files.items()]
-        for (layout, vendor, tables), form in self.columns.groupby(["layout", "vendor", "tables"], sort=False):
-            lines.append(f"Layout: {layout}, {vendor}" + f", {tables:,} files" * (tables > 1))
-            lines += [f"  {row.role:<19}{row.header or '(unnamed)'}" for row in form.itertuples()]
-        lines += [
-            f"Dates: {market.dates[0]:%Y-%m-%d} to {market.dates[-1]:%Y-%m-%d}, {len(market.dates):,} trading days",
-            f"Stocks: {len(market.tickers):,} ({some(market.tickers, 5)})",
-            "",
-            "On each year's last day:",
-            self.years.reset_index().to_string(index=False),
-            "",
+        paragraphs = [
+            self._reading(),
+            ["On each year's last day:", self.years.reset_index().to_string(index=False)],
+            [self._first_month()],
+            self._suspects(),
+            _bullets("Warnings", self.warnings),
+            _bullets("A run would refuse these prices", self.refusals),
         ]
-        if self.first_test_month is None:
-            need = f"{HISTORY} days of history, {self.train_years} years of training (--train-years), then a January"
-            lines.append(f"First possible test month: none. A trained model needs {need}.")
-        else:
-            lines.append(f"First possible test month: {self.first_test_month}")
-        if len(self.suspects):
-            shown = self.suspects.head(_SHOWN)
-            lines += [
-                "",
-                f"Suspects: {len(self.suspects):,}" + f", of which the first {_SHOWN}" * (len(self.suspects) > _SHOWN),
-            ]
-            lines += [f"  {s.date:%Y-%m-%d}  {s.ticker:<8} {s.move:>+10,.1%}  {s.problem}" for s in shown.itertuples()]
-        for title, sentences in (("Warnings", market.warnings), ("A run would refuse these prices", self.refusals)):
-            lines += ["", f"{title}:", *(f"- {sentence}" for sentence in sentences)] if sentences else []
-        return "\n".join(lines + ([] if self.export is None else ["", f"Returns written to {self.export}"]))
+        if self.export is not None:
+            paragraphs.append([f"Returns written to {self.export}"])
+        return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+    def _reading(self) -> list[str]:
+        lines = [f"{'VIX' if role == 'vix' else role.capitalize()}: {name}" for role, name in self.files.items()]
+        for (layout, vendor, tables), form in self.columns.groupby(["layout", "vendor", "tables"], sort=False):
+            files = f", {tables:,} files" if tables > 1 else ""
+            lines.append(f"Layout: {layout}, {vendor}{files}")
+            lines += [f"  {row.role:<19}{row.header or '(unnamed)'}" for row in form.itertuples()]
+        dates, tickers = self.market.dates, self.market.tickers
+        lines.append(f"Dates: {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}, {len(dates):,} trading days")
+        lines.append(f"Stocks: {len(tickers):,} ({some(tickers, 5)})")
+        return lines
+
+    def _first_month(self) -> str:
+        if self.first_test_month is not None:
+            return f"First possible test month: {self.first_test_month}"
+        need = f"{HISTORY} days of history, {self.train_years} years of training (--train-years), then a January"
+        return f"First possible test month: none. A trained model needs {need}."
+
+    def _suspects(self) -> list[str]:
+        if self.suspects.empty:
+            return []
+        title = f"Suspects: {len(self.suspects):,}"
+        if len(self.suspects) > _SHOWN:
+            title += f", of which the first {_SHOWN}"
+        shown = self.suspects.head(_SHOWN).itertuples()
+        return [title, *(f"  {s.date:%Y-%m-%d}  {s.ticker:<8} {s.move:>+10,.1%}  {s.problem}" for s in shown)]
+
+
+def _bullets(title: str, sentences: tuple[str, ...]) -> list[str]:
+    return [f"{title}:", *(f"- {sentence}" for sentence in sentences)] if sentences else []
 
 
 def _years(market: Market, universe: Universe) -> pd.DataFrame:
@@ -98,7 +113,7 @@ def check(*, export: str | Path | None = None, overwrite: bool = False, **settin
     resolved = resolve_settings(**settings)
     found, train_years = inspect_market(resolved.only(Sources)), resolved.train_years
     market = found.market
-    universe = with_price_filter(resolved, market)[0].only(Universe)
+    filtered, filter_notes = with_price_filter(resolved, market)
     given = {role: source for role in ROLES if (source := getattr(found.sources, role)) is not None}
     if export is not None:
         output = Output("check", overwrite, [source for source in given.values() if isinstance(source, Path)])
@@ -118,10 +133,11 @@ def check(*, export: str | Path | None = None, overwrite: bool = False, **settin
         market=market,
         files={role: str(source) if isinstance(source, Path) else "a table" for role, source in given.items()},
         columns=pd.DataFrame(columns, columns=["layout", "vendor", "tables", "role", "header"]),
-        years=_years(market, universe),
+        years=_years(market, filtered.only(Universe)),
         first_test_month=None if first is None else market.dates[first].to_period("M"),
         train_years=train_years,
         suspects=_suspects(found),
+        warnings=(*market.warnings, *filter_notes),
         refusals=found.refusals,
         export=None if export is None else Path(export),
     )

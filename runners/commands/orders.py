@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError, SettingsError
-from switchnet.feeds import load
 from switchnet.feeds.calendar import DAY, next_day, nyse_days, year_of
 from switchnet.feeds.market import Market
+from switchnet.feeds.readers.lists import Banned, read_no_short
+from switchnet.feeds.readers.positions import Positions, read_positions
 from switchnet.feeds.sources import Source, Sources
 from switchnet.files import write_csv
 from switchnet.models.folds import has_history
@@ -70,13 +71,19 @@ def orders(
     if out is not None:
         output.check(Path(out))
     market = _cut(whole, as_of)
-    held, banned = _held(positions, market), _banned(no_short, market)
+    _refuse_adjusted_prices(whole, market)
+    held, banned = Positions(np.zeros(len(market.tickers)), []), Banned(np.zeros(0, np.intp), [])
+    if positions is not None:
+        held = read_positions(positions, market, settings.columns)
+    if no_short is not None:
+        banned = read_no_short(no_short, market, settings.columns)
     book = _target(stored, settings, whole, market, progress)
-    weights = without_shorts(book.weights, banned)
-    table, skipped = order_list(market.bars, weights, book.forecast, held, settings.capital)
+    weights = without_shorts(book.weights, banned.stocks)
+    table, skipped = order_list(market.bars, weights, book.forecast, held.shares, settings.capital)
     if out is not None:
         output.write(Path(out), lambda path: write_csv(path, table))
-    return Orders(table, market.dates[-1].date(), next(iter(settings.models)), (*book.notes, *skipped))
+    notes = (*book.notes, *held.notes, *banned.notes, *skipped)
+    return Orders(table, market.dates[-1].date(), next(iter(settings.models)), notes)
 
 
 def _run_inputs(stored: StoredRun) -> list[Path]:
@@ -84,20 +91,20 @@ def _run_inputs(stored: StoredRun) -> list[Path]:
     return resolve_settings(stored.path(SETTINGS)).files
 
 
-def _held(positions: Source | None, market: Market) -> np.ndarray:
-    """Shares of each stock."""
-    held = pd.Series(dtype=float) if positions is None else load.read_positions(positions)
-    columns = load.match_tickers(list(held.index), market.tickers)
-    if (columns < 0).any():
-        unknown = ", ".join(held.index[columns < 0][:5])
-        raise DataError(f"--positions holds {unknown}, which the prices lack. Add their prices, or remove those rows.")
-    return np.bincount(columns, held.to_numpy(), len(market.tickers))
-
-
-def _banned(no_short: Source | None, market: Market) -> np.ndarray:
-    """Columns of the market."""
-    columns = load.match_tickers([] if no_short is None else load.read_tickers(no_short), market.tickers)
-    return columns[columns >= 0]
+def _refuse_adjusted_prices(whole: Market, market: Market) -> None:
+    """Shares are counted at the last price of `market`, so it must be one that was quoted."""
+    if market.traded_known or market.ends_as_traded:
+        return
+    if whole.ends_as_traded:
+        raise DataError(
+            f"The closes of {market.dates[-1]:%Y-%m-%d} may be adjusted for later splits, so they are not the traded "
+            f"prices that orders need. Only the newest are: use --as-of {whole.dates[-1]:%Y-%m-%d}. If every close is "
+            "as traded, say so with --columns traded=HEADER ('traded=*' for a wide table)."
+        )
+    raise DataError(
+        "The prices have only an adjusted close, and orders need the traded price to count shares. Add a close "
+        "column, even if only the newest day has one."
+    )
 
 
 class _Target(NamedTuple):

@@ -161,27 +161,6 @@ def test_unadjusted_prices_are_refused_until_declared(table, remedy):
     assert returns_of(load(table, columns=(remedy,)))["SPLIT", DAYS[w.SPLIT_DAY]] == pytest.approx(-0.5, abs=0.02)
 
 
-def test_a_few_real_crashes_pass_where_as_many_splits_do_not():
-    days, rng = pd.bdate_range("2010-01-04", periods=1000), np.random.default_rng(0)
-
-    def market(ratios):
-        steps = 1 + rng.normal(0, 0.005, (len(days), 300))
-        steps[rng.integers(10, 990, len(ratios)), range(len(ratios))] *= ratios
-        return load(pd.DataFrame(80 * steps.cumprod(axis=0), days).add_prefix("S"))
-
-    assert said(market([0.4, 0.44, 0.46, 0.5, 0.5, 0.54, 0.56, 0.33]), "look like splits")
-    for splits in ([0.5] * 8, [10] * 15):
-        with pytest.raises(DataError, match="not adjusted"):
-            market(splits)
-
-
-def test_a_halving_on_heavy_volume_is_a_crash():
-    crash = (S.ticker == "SPLIT") & (S.date == DAYS[w.SPLIT_DAY])
-    assert not said(
-        load(S[["date", "ticker", "close"]].assign(volume=S.volume.mask(crash, S.volume * 20))), "splits that"
-    )
-
-
 def test_a_bad_tick_is_reported_and_not_booked():
     table = wide(S)
     table.loc[DAYS[5], "NA"] /= 100
@@ -198,6 +177,7 @@ def test_what_the_data_lacks_is_said():
     assert said(load(LONG), "no delisting returns")
     assert said(load(wide(S).assign(STILL=9.0)), "filled forward after a delisting: STILL")
     assert said(load(LONG.assign(market_cap=S.cap / 1e6)), "not thousands or millions")
+    assert said(load(LONG.assign(market_cap=S.cap / 1e3)), "not thousands or millions")
     assert said(load(LONG.assign(market_cap=S.cap.where(S.date == DAYS[0]))), "have no market cap")
     assert said(load(LONG[~LONG.date.isin(DAYS[4:16])]), "2021-03-04 to 2021-03-23")
     assert said(load(wide(S).assign(**{"ABC-B": 9.0})), "ABC-B and ABC.B")

@@ -4,7 +4,7 @@ import pytest
 from support import cli
 
 from switchnet.errors import SettingsError
-from switchnet.runners.check import check
+from switchnet.runners.commands.check import check
 
 DAYS = pd.bdate_range("2021-03-01", periods=12)
 
@@ -35,6 +35,15 @@ def test_the_export_holds_what_a_backtest_would_book(tmp_path):
     assert result.suspects.round({"move": 9}).to_numpy().tolist() == [[DAYS[1], "TICK", -0.99, "held back"]]
 
 
+def test_it_says_that_adjusted_prices_get_no_price_filter():
+    assert "not filtered by price" in checked(pd.DataFrame({"A": 10.0}, DAYS)).text()
+
+
+def test_a_mistyped_option_gets_a_message(data):
+    result = cli("check", "--data", data, "--columns", "adj_close")
+    assert result.exit_code == 2 and "ROLE=HEADER" in result.output
+
+
 def test_prices_that_a_run_would_refuse_are_still_reported():
     result = checked(pd.DataFrame({"A": [80] * 6 + [40] * 6, "B": 10}, DAYS))
     assert result.suspects.to_numpy().tolist() == [[DAYS[6], "A", -0.5, "looks like a split"]]
@@ -47,7 +56,7 @@ def test_eligible_names_and_the_first_test_month_follow_the_history():
     prices = pd.DataFrame(
         {"OLD": 20 * level, "PENNY": level, "NEW": np.where(days.year > 2011, 30 * level, np.nan)}, days
     )
-    result = checked(prices.assign(**{f"TWIN{k}": prices.OLD for k in range(10)})[5:], train_years=2)
+    result = checked(prices.assign(**{f"TWIN{k}": prices.OLD for k in range(10)})[5:], train_years=2, min_price=5)
     assert result.years.to_dict("list") == {"stocks": [12, 12, 13, 13, 13], "eligible": [0, 11, 12, 12, 12]}
     assert result.first_test_month == pd.Period("2013-01")
 
@@ -55,7 +64,7 @@ def test_eligible_names_and_the_first_test_month_follow_the_history():
 def test_the_export_never_lands_on_the_data(tmp_path):
     (path := tmp_path / "a.csv").write_text(text := "date,close\n2021-03-01,9\n")
     for prices, export in ((path, path), (tmp_path, tmp_path / "out.csv")):
-        with pytest.raises(SettingsError, match="--export"):
+        with pytest.raises(SettingsError, match="an input"):
             checked(prices, export=export)
     assert path.read_text() == text
 

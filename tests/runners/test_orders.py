@@ -64,3 +64,51 @@ def test_orders_refuse_stale_data_and_days_before_the_first_fit(run_folder):
     ]:
         with pytest.raises(switchnet.InputError, match=cause):
             switchnet.orders(run_folder, 1e6, **options)
+
+
+DAYS = pd.bdate_range("2021-02-22", "2021-03-31")
+TICKERS = [f"S{number:02}" for number in range(20)]
+KEYS = pd.MultiIndex.from_product([DAYS, TICKERS], names=["date", "ticker"]).to_frame(index=False)
+CLOSE = 100.0 + KEYS.index // 20 % 2
+"""100 on the first day, and 101 on the last."""
+
+
+@pytest.fixture(scope="module")
+def ranked(tmp_path_factory):
+    """Long S18 and S19, short S00 and S01."""
+    folder = tmp_path_factory.mktemp("orders")
+    KEYS.assign(close=CLOSE, adj_close=CLOSE / 2).to_csv(folder / "prices.csv", index=False)
+    KEYS.assign(other=0, mine=np.tile(range(20), len(DAYS))).to_csv(folder / "scores.csv", index=False)
+    switchnet.run(folder / "run", prices=folder / "prices.csv", scores=folder / "scores.csv", columns="score=mine")
+    return folder / "run"
+
+
+def trades(ranked, as_of="2021-03-31", **how):
+    table = switchnet.orders(ranked, 404_000, as_of=as_of, **how).table
+    return {(row.ticker, row.side): row.shares for row in table.itertuples()}
+
+
+BOOK = {("S00", "short"): 1000, ("S01", "short"): 1000, ("S18", "buy"): 1000, ("S19", "buy"): 1000}
+
+
+def test_yahoos_newest_close_is_a_real_price_and_an_earlier_one_is_not(ranked):
+    yahoo = KEYS.assign(**{"Close": CLOSE, "Adj Close": CLOSE})
+    assert trades(ranked, prices=yahoo) == BOOK
+    with pytest.raises(switchnet.InputError, match="traded"):
+        trades(ranked, "2021-03-29", prices=yahoo)
+    assert trades(ranked, "2021-03-29", prices=yahoo, columns="traded=Close") == BOOK
+
+
+def test_an_adjusted_close_alone_sizes_no_order(ranked):
+    with pytest.raises(switchnet.InputError, match="Add a close column"):
+        trades(ranked, prices=KEYS.assign(adj_close=CLOSE / 2))
+    assert trades(ranked, prices=KEYS.assign(adj_close=CLOSE / 2, close=CLOSE.where(KEYS.date == DAYS[-1]))) == BOOK
+
+
+def test_holdings_count_once_and_bans_hold_however_they_are_spelled(ranked, tmp_path):
+    (held := tmp_path / "held.csv").write_text(
+        "Symbol,LevelOfDetail,Position\nS19,SUMMARY,300\nS19,LOT,300\nS10,SUMMARY,40\nS10,LOT,40\n"
+    )
+    (banned := tmp_path / "banned.txt").write_text("NYSE:S00\n")
+    expected = {("S10", "sell"): 40, ("S01", "short"): 2000, ("S18", "buy"): 1000, ("S19", "buy"): 700}
+    assert trades(ranked, positions=held, no_short=banned) == expected

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from switchnet.errors import DataError, InputError
 
-from .layout_writers import DAYS, load, saved
+from ..layout_writers import DAYS, load, saved
 
 DATES = [
     *("%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%m/%d/%y", "%d-%b-%y", "%d %B %Y"),
@@ -153,8 +153,17 @@ def test_units_totals_and_a_column_of_remarks_are_not_data(tmp_path):
     assert "line 7: what follows has no date" in market.warnings[0]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_text_in_another_encoding_is_refused_by_name(tmp_path, encoding):
-    (tmp_path / "table.csv").write_text("date,ticker,close\n2021-03-01,É,10\n", encoding=encoding)
+@pytest.mark.parametrize("rows_before", [0, 2000])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["É", "NESTLÉ", "MÜNCHENER", "ØRSTED", "SOCIÉTÉ GÉNÉRALE"])
+def test_text_reads_in_the_encodings_that_excel_saves(tmp_path, name, encoding, rows_before):
+    text = "date,ticker,close\n" + "2021-03-01,A,10\n" * rows_before + f"2021-03-01,{name},12 €\n"
+    (tmp_path / "table.csv").write_text(text, encoding=encoding)
+    market = load(tmp_path / "table.csv")
+    assert (market.tickers[-1], market.adjusted[0, -1]) == (name, 12)
+
+
+def test_what_is_not_text_is_refused(tmp_path):
+    (tmp_path / "table.csv").write_bytes(bytes(range(256)))
     with pytest.raises(DataError, match="not UTF-8"):
         load(tmp_path / "table.csv")

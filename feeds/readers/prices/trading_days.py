@@ -9,7 +9,7 @@ import pandas as pd
 
 from switchnet.errors import DataError
 from switchnet.feeds.calendar import nyse_days
-from switchnet.feeds.readers.returns import Stocks
+from switchnet.feeds.readers.prices.returns import Stocks
 from switchnet.feeds.readers.vendors import is_index
 from switchnet.feeds.tickers import some
 
@@ -68,7 +68,7 @@ def tidy(name: str, stocks: Stocks) -> Stocks:
     if keep.all() and len(rows) == len(stocks.dates):
         return replace(stocks, notes=notes)
     panels = {role: np.ascontiguousarray(panel[np.ix_(rows, keep)]) for role, panel in stocks.panels.items()}
-    return Stocks(stocks.dates[rows], stocks.about[keep], panels, stocks.delistings, notes)
+    return replace(stocks, dates=stocks.dates[rows], about=stocks.about[keep], panels=panels, notes=notes)
 
 
 def dated_delistings(stocks: Stocks) -> dict[tuple[int, int], float]:

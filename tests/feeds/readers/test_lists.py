@@ -3,11 +3,12 @@ import pandas as pd
 import pytest
 
 from switchnet.errors import DataError
-from switchnet.feeds.load import match_tickers, read_positions, read_scores, read_tickers
+from switchnet.feeds.load import read_scores, read_tickers
 from switchnet.feeds.market import NO_SECTOR
+from switchnet.feeds.tickers import match_tickers
 from switchnet.files import write_csv
 
-from .layout_writers import DAYS, crsp, load, panel, saved, wide
+from ..layout_writers import DAYS, crsp, load, panel, saved, wide
 
 S = panel()
 THREE = wide(S)[["ABC.B", "DIV", "NA"]]
@@ -19,7 +20,7 @@ def test_tickers_match_through_case_and_punctuation():
 
 
 def test_sectors_follow_the_tickers(tmp_path):
-    text = 'Symbol,Name,GICS Sector,Industry\nabc-b,Abc,Energy,Oil\nNA,"N, Inc",energy,Gas\nDIV,D,n/a,\nZ,Z,Banks,B\n'
+    text = 'Symbol,Name,GICS Sector,Industry\nabc-b,Abc,Energy,Oil\nNA,"N, Inc",energy.,Gas\nDIV,D,n/a,\nZ,Z,Banks,B\n'
     market = load(THREE, sectors=saved(tmp_path, text))
     assert market.sectors == ("Energy", NO_SECTOR, "Energy")
     assert "Stocks with no sector form one group: DIV." in market.warnings
@@ -89,44 +90,18 @@ def test_membership_that_would_mislead_is_refused(tmp_path, text, message):
 def test_scores_read_alike_long_and_wide(tmp_path):
     truth = pd.DataFrame({"date": DAYS[[0, 0, 1]], "ticker": ["=X", "NA", "NA"], "score": [-99.0, 0.0, 1e-300]})
     write_csv(tmp_path / "ours.csv", truth)
+    market = load(THREE.rename(columns={"DIV": "=X"}))
     sources = [
         tmp_path / "ours.csv",
         truth.rename(columns={"score": "y_hat"}),
         truth.set_index(["date", "ticker"]).score,
     ]
     for source in [*sources, truth.pivot(index="date", columns="ticker", values="score"), pd.concat([truth, truth])]:
-        assert read_scores(source).to_dict("list") == truth.to_dict("list")
+        assert read_scores(source, market).table.to_dict("list") == truth.to_dict("list")
     with pytest.raises(DataError, match="row 4: =X has two score values for 2021-03-01"):
-        read_scores(pd.concat([truth, truth.assign(score=1.0)]))
+        read_scores(pd.concat([truth, truth.assign(score=1.0)]), market)
     with pytest.raises(DataError, match="no score column"):
-        read_scores(truth.rename(columns={"score": "a"}).assign(b=1))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "ticker,shares\nNA,1200\nBRK.B,-50\nZERO,0\n",
-        "symbol;side;qty\nna;Long;1000\nNA;long;200\nBRK.B;SHORT;50\n",
-        '"Positions as of 03/01/2021"\n\n"Symbol","Description","Qty (Quantity)","Price"\n"NA","N, Inc","1,200","$5"\n'
-        '"BRK.B","B","(50)","$9"\n"Cash & Cash Investments","--","--","--"\n"Account Total","--","1,150","--"\n',
-    ],
-)
-def test_positions_are_signed_shares(tmp_path, text):
-    assert read_positions(saved(tmp_path, text)).to_dict() == {"BRK.B": -50, "NA": 1200}
-
-
-def test_an_empty_book_is_fine_but_a_holding_without_a_size_is_not(tmp_path):
-    for source in (
-        saved(tmp_path, "ticker,shares\n"),
-        saved(tmp_path, "ticker,shares", "b.csv"),
-        pd.Series(dtype=float),
-    ):
-        assert read_positions(source).empty
-    assert read_positions(pd.Series({"NA": -3})).to_dict() == {"NA": -3}
-    with pytest.raises(DataError, match="line 2: NA has no number of shares"):
-        read_positions(saved(tmp_path, "ticker,shares\nNA,\n"))
-    with pytest.raises(DataError, match="no shares column"):
-        read_positions(saved(tmp_path, "ticker,weight\nNA,0.1\n"))
+        read_scores(truth.rename(columns={"score": "a"}).assign(b=1), market)
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 
 from switchnet.errors import DataError, SettingsError
 
-from . import layout_writers as w
-from .layout_writers import DAYS, TICKERS, load, panel, returns_of, saved, true_returns, wide
+from .. import layout_writers as w
+from ..layout_writers import DAYS, TICKERS, load, panel, returns_of, saved, true_returns, wide
 
 S = panel()
 LONG = S[["date", "ticker", "close", "adj_close", "volume"]]
@@ -53,12 +53,12 @@ def test_a_price_only_vendor_misses_the_dividend_and_says_so(tmp_path):
 def test_the_price_filter_sees_the_price_as_traded(tmp_path, write):
     market = load(write(S, tmp_path))
     np.testing.assert_allclose(market.traded, wide(S, "close"), rtol=1e-6)
-    assert not any("not as traded" in warning for warning in market.warnings)
+    assert market.traded_known
 
 
 @pytest.mark.parametrize("write", [w.yahoo, w.yfinance, w.stooq, w.nasdaq])
 def test_a_vendor_without_traded_prices_is_named_as_such(tmp_path, write):
-    assert any("not as traded" in warning for warning in load(write(S, tmp_path)).warnings)
+    assert not load(write(S, tmp_path)).traded_known
 
 
 @pytest.mark.parametrize("write", [w.yahoo, w.nasdaq, w.tiingo, w.sharadar, w.compustat, w.crsp, w.ciz])

@@ -1,0 +1,1 @@
+"""From tables of stock prices to panels of total returns, traded prices, volumes and caps."""
