@@ -73,7 +73,8 @@ class Grid:
         dates = self.dates.to_numpy("datetime64[D]")
         if np.is_busday(dates).all():
             return
-        if found := shifted_date(dates, self.lay_out(np.ones(len(self.days), bool), False)):
+        first_role = next(iter(self._parts[0].numbers))
+        if found := shifted_date(dates, ~np.isnan(self.panel(first_role, np.float32))):
             date = self.dates[found[0]]
             raise DataError(
                 f"{self.name}: {self.tickers[found[1]]} has a row on {date:%A %Y-%m-%d}, and many more at weekends in "

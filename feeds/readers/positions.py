@@ -29,7 +29,7 @@ from switchnet.feeds.tables.numbers import looks_like_number, read_numbers
 from switchnet.feeds.tables.opening import Rows, open_rows
 from switchnet.feeds.tickers import clean_ticker, some
 
-_DETAILS = ("side", "account", "currency", "asset_class", "description", "detail")
+_DETAILS = ("side", "account", "currency", "asset_class", "description")
 _SIDES = {"long": 1, "l": 1, "buy": 1, "b": 1, "short": -1, "s": -1, "sell": -1}
 _TRADE_HEADER = re.compile(r"action|buysell|(t|trade|fill)price|exectime|order(id|type)|trans(actiontype|code)")
 _TRADE_TITLE = re.compile(r"(?i)\b(trades?|orders?|transactions?|executions?|fills|closed)\b")
@@ -74,7 +74,10 @@ class _Lot:
     stock: int
     shares: float
     details: dict[str, str]
-    dated: bool
+    summary: bool
+    """Whether the row is marked as the sum of the stock's lots."""
+    single: bool
+    """Whether it is marked as one lot, or has a date, as a lot does."""
     table: int
     """The row at which its table starts."""
 
@@ -173,8 +176,9 @@ def _lots(file: Rows, section: _Section, market: Market) -> Iterator[_Lot]:
             problem = f"{name} has no number of shares" if name else "the row has no ticker, as if a lot of another"
             raise file.place.error(row, f"{problem}. Fill it in, or delete the row.")
         signed = _signed(file.place, row, name, shares[row], details.get("side"))
-        dated = any(map(looks_like_date, file.rows[row]))
-        lot = _Lot(row, name, int(stocks[row]), signed, details, dated, header.start)
+        marks = {key(cell) for cell in file.rows[row]} - {key(name)}
+        single = "lot" in marks or any(map(looks_like_date, file.rows[row]))
+        lot = _Lot(row, name, int(stocks[row]), signed, details, "summary" in marks, single, header.start)
         if not _is_cash(file.place, lot):
             yield lot
 
@@ -213,11 +217,11 @@ def _refuse_mixed(place: Place, lots: Sequence[_Lot], sections: Sequence[_Sectio
 
 def _total(place: Place, lots: Sequence[_Lot]) -> float:
     """The shares held of one stock."""
-    summaries = [lot for lot in lots if key(lot.details.get("detail", "")) == "summary"]
+    summaries = [lot for lot in lots if lot.summary]
     if len(summaries) == 1:
         return summaries[0].shares
     total = sum(lot.shares for lot in lots)
-    plainly_lots = not summaries and all(lot.dated or key(lot.details.get("detail", "")) == "lot" for lot in lots)
+    plainly_lots = not summaries and all(lot.single for lot in lots)
     suspects = summaries or [lot for lot in lots if np.isclose(2 * lot.shares, total, rtol=1e-9)]
     if suspects and not plainly_lots:
         raise place.error(

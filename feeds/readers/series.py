@@ -19,7 +19,7 @@ from switchnet.feeds.readers.vendors import FACTORS, SERIES, declared_columns, h
 from switchnet.feeds.sources import Source
 from switchnet.feeds.tables.dates import DateStyle
 from switchnet.feeds.tables.headers import Declared, Header, Wanted, key
-from switchnet.feeds.tables.opening import open_table, source_name
+from switchnet.feeds.tables.opening import Table, open_table, source_name
 from switchnet.feeds.tickers import some
 
 MAX_GAP = 5
@@ -65,16 +65,19 @@ def _implausible(series: pd.Series, role: Role) -> str | None:
     return None
 
 
+def _open_series(source: Source, role: Role, declared: Declared) -> Table:
+    """A close that is declared for every table may be only the stocks', so it counts where this one has it."""
+    closes = {name: header for name, header in declared.items() if name in ("close", "adj_close")}
+    others = {name: header for name, header in declared.items() if name not in closes}
+    wanted = Wanted(role, headers_of("date", role, "close", "adj_close", "ticker"), others, series=True)
+    table = open_prices(source, wanted)
+    present = {name: header for name, header in closes.items() if header and key(header) in table.header.keys}
+    return replace(table, header=replace(table.header, wanted=replace(wanted, declared=others | present)))
+
+
 def read_series(source: Source, role: Role, date_format: str | None = None, columns: Iterable[str] = ()) -> pd.Series:
     """Daily closes of the index or VIX, on the table's own dates. `columns` is --columns."""
-    declared = dict(declared_columns(columns, role))
-    roles = headers_of("date", role, "close", "adj_close", "ticker")
-    # A close that is declared for every table is tried first, but the stocks' header need not be the series'.
-    for name in ("close", "adj_close"):
-        if header := declared.pop(name, ""):
-            roles[name] = (key(header), *roles[name])
-    wanted = Wanted(role, roles, declared, series=True)
-    table = open_prices(source, wanted)
+    table = _open_series(source, role, declared_columns(columns, role))
     name = table.header.source
     grid = Grid(name, [read_entries(table, _series_layout(table.header, role), DateStyle(date_format))])
     grid.refuse_shifted_dates()

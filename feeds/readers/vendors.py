@@ -59,7 +59,6 @@ _NAMES = {
     "account": "account accountnumber accountid clientaccountid accountno acct accountname",
     "asset_class": "assetclass assetcategory securitytype assettype sectype producttype instrumenttype",
     "description": "description securitydescription name securityname investmentname",
-    "detail": "datadiscriminator levelofdetail",
 }
 NAMES = {role: tuple(names.split()) for role, names in _NAMES.items()}
 

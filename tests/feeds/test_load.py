@@ -110,6 +110,12 @@ def test_vix_reads_on_its_own_dates(tmp_path, text):
     assert read_series(saved(tmp_path, text), "vix").to_dict() == {DAYS[10]: 20.5, DAYS[12]: 21}
 
 
+def test_columns_reaches_the_index_and_the_factors():
+    tables = {"index": pd.DataFrame({"a": 1, "px": INDEX}), "vix": VIX, "factors": pd.DataFrame({"Market": 0.01}, DAYS)}
+    market = load(LONG.rename(columns={"close": "px"}), **tables, columns=("close=px", "mkt_rf=Market"))
+    assert (market.index[0], market.vix[0], list(market.factors)) == (4000, 20, ["mkt_rf"])
+
+
 def test_factors_in_percent_and_in_decimals_agree(tmp_path):
     prose = "Made from a database,\r\nwith commas, as here.\r\n\r\n"
     saved(

@@ -28,6 +28,7 @@ def test_the_export_holds_what_a_backtest_would_book(tmp_path):
     table = pd.read_csv(tmp_path / "out.csv").query("total_return != 0").round(9)
     assert table.to_numpy().tolist() == [
         ["2021-03-02", "BACK", 0.1],
+        ["2021-03-15", "BACK", round(50 / 11 - 1, 9)],
         ["2021-03-16", "BACK", 0.1],
         ["2021-03-03", "HALT", 0.2],
         ["2021-03-03", "TICK", -0.1],

@@ -28,7 +28,7 @@ NUMBERS = (
     *("dividend_factor", "dollar_volume", "volume", "cap", "shares_outstanding"),
 )
 FAILURE_RETURN = -0.3
-"""What a failed firm's holders lost on average where CRSP has no delisting return (Shumway, 1997)."""
+"""The usual estimate of what a failed firm's holders lost, where CRSP has no delisting return."""
 
 _WHOLE_FACTORS = ("price_multiplier", "adjustment", "reference_close")
 _REPLACES = {

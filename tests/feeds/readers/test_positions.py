@@ -38,6 +38,7 @@ def held(source, **how):
         "Symbol,Description,Quantity\nNA,N,1200\nBRK/B,B,50-\nCash,Cash balance,48000\nUSD,,7\n",
         "Symbol,Acquired,Quantity\nNA,2021-01-04,600\nNA,2021-02-01,600\nBRK.B,2021-02-01,-50\n",
         "Trades\nSymbol,Quantity\nNA,7\n\nHoldings\nSymbol,Quantity\nNA,1200\nBRK.B,-50\n\nIncome\nSymbol,Amount\nNA,3\n",
+        "Symbol,Row,Quantity\nNA,Summary,1200\nNA,Lot,400\nBRK.B,Lot,-50\n",
         STATEMENT,
     ],
 )

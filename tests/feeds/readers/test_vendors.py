@@ -191,6 +191,8 @@ def test_dates_that_a_time_zone_has_shifted_are_refused(shift):
     moved = wide(S).shift(shift, freq="D")
     with pytest.raises(DataError, match="time zone"):
         load(moved)
+    with pytest.raises(DataError, match="NA has a row on S"):
+        load(wide(S).drop(columns="NA").join(moved.NA, how="outer"))
     with pytest.raises(DataError, match=r"The index table.*time zone"):
         load(wide(S), index=moved.NA * 50)
 
