@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from switchnet.feeds.bars import MAX_HALT, MONTH, Bars
-from switchnet.feeds.doubts import FAR, NEW_SHARE, within
+from switchnet.feeds.doubts import FAR, MAX_MOVE, NEW_SHARE, within
 from switchnet.feeds.market import Market
 from switchnet.feeds.tickers import some
 
@@ -77,6 +77,18 @@ def booked_returns(market: Market) -> pd.DataFrame:
             "total_return": mark[before + 1, stocks] / mark[before, stocks] - 1,
         }
     )
+
+
+def first_seen(market: Market, ticker: str, booked: pd.Timestamp) -> pd.Timestamp:
+    """The day on which a move that was booked on that date first showed in the closes, if it was held back."""
+    bars, stock, row = market.bars, market.tickers.index(ticker), market.dates.get_loc(booked)
+    price = bars.quotes(row).final_marks()[stock]
+    while row > 0:
+        close = bars.quotes(row - 1).final_marks()[stock]
+        if close == bars.mark[row - 1, stock] or not within(MAX_MOVE, close, price):
+            break
+        row -= 1
+    return market.dates[row]
 
 
 def _fate(market: Market, row: int, stock: int) -> str | None:

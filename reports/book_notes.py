@@ -5,6 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from switchnet.feeds.market import Market
+from switchnet.feeds.moves import first_seen
 from switchnet.feeds.tickers import some
 from switchnet.reports.stats.holdings import BOOKED, largest_moves
 from switchnet.reports.words import counted
@@ -26,17 +27,23 @@ def book_notes(name: str, market: Market, ledger: Ledger) -> list[str]:
     moves = largest_moves(market, ledger.fills, ledger.returns)
     booked, others = moves[moves["outcome"] == BOOKED], moves[moves["outcome"] != BOOKED]
     if len(booked):
-        named = [f"{_move(move)}, {move.contribution:+.2%} of equity" for move in booked.head(MOVES_NAMED).itertuples()]
+        named = [_booked(market, move) for move in booked.head(MOVES_NAMED).itertuples()]
         notes.append(f"{name}: the largest moves booked in held stocks were {_first_of(named, len(booked))}.")
     if len(others):
-        named = [f"{_move(move)}, {move.outcome}" for move in others.head(MOVES_NAMED).itertuples()]
+        named = [f"{_move(move, move.date)}, {move.outcome}" for move in others.head(MOVES_NAMED).itertuples()]
         notes.append(f"{name}: these moves in held stocks contributed nothing: {_first_of(named, len(others))}.")
     return notes
 
 
-def _move(move: pd.Series) -> str:
+def _booked(market: Market, move: pd.Series) -> str:
+    seen = first_seen(market, move.ticker, move.date)
+    words = f"{_move(move, seen)}, {move.contribution:+.2%} of equity"
+    return words if seen == move.date else f"{words}, booked on {move.date:%Y-%m-%d}"
+
+
+def _move(move: pd.Series, date: pd.Timestamp) -> str:
     side = "long" if move.weight > 0 else "short"
-    return f"{move.ticker} {move.move:+,.0%} on {move.date:%Y-%m-%d} (held {side})"
+    return f"{move.ticker} {move.move:+,.0%} on {date:%Y-%m-%d} (held {side})"
 
 
 def _first_of(named: list[str], count: int) -> str:

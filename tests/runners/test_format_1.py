@@ -106,6 +106,14 @@ def test_a_refit_that_differs_from_another_release_is_not_called_a_leak(monkeypa
     assert "made with switchnet 0.1.0, and cannot be refitted exactly" in table.loc["look-ahead", "detail"]
 
 
+def test_books_that_followed_the_first_releases_rules_are_not_failed(monkeypatch):
+    for module in ("bars", "doubts"):  # today's rules now doubt closes that the run traded at
+        monkeypatch.setattr(f"switchnet.feeds.{module}.FAR", 1.03)
+    table = switchnet.audit("run", data="data", model="momentum").table.set_index("check")
+    assert table.loc["ledger", "result"] == "note"
+    assert "earlier release's rules" in table.loc["ledger", "detail"]
+
+
 def test_its_settings_run_again():
     moved = {"data": "data", "scores": "scores.csv", "model": ["momentum"], "end": "2017-03-31"}
     again = switchnet.run(config="run/settings.toml", **moved)

@@ -35,8 +35,8 @@ def test_the_largest_moves_in_held_stocks_are_named_with_what_each_contributed(p
     prices.loc["2021-02-03":, "D"], prices.loc["2021-02-10":, "A"] = 150, 10
     prices.loc["2021-02-05":, "B"] = 400  # not held
     assert book_notes("m", *traded(prices)) == [
-        "m: the largest moves booked in held stocks were A -90% on 2021-02-12 (held long), -60.00% of equity; "
-        "D +50% on 2021-02-03 (held short), -25.00% of equity."
+        "m: the largest moves booked in held stocks were A -90% on 2021-02-10 (held long), -60.00% of equity, "
+        "booked on 2021-02-12; D +50% on 2021-02-03 (held short), -25.00% of equity."
     ]
 
 
