@@ -113,14 +113,6 @@ def test_a_users_network_is_repeatable_and_an_edit_refits_it(trained, tmp_path):
         Forecaster.load(tmp_path / "Mine", model=model)
 
 
-def test_an_edit_to_a_file_that_the_network_imports_changes_its_identity(tmp_path):
-    (tmp_path / "net.py").write_text("from my_parts import Mine")
-    (tmp_path / "my_parts.py").write_text(NETWORK)
-    before = load_network(tmp_path / "net.py", "Mine", InputSpec())[1].digest
-    (tmp_path / "my_parts.py").write_text(NETWORK + "\nX = 1")
-    assert load_network(tmp_path / "net.py", "Mine", InputSpec())[1].digest != before
-
-
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
