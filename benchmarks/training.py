@@ -14,6 +14,7 @@ from common import parser, show, timed
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.simulated import simulate
 from switchnet.models.fits import Member
+from switchnet.models.folds import Period
 from switchnet.models.inputs.features import InputSpec
 from switchnet.models.neural.fitting import Trainer
 from switchnet.models.neural.networks import ARCHITECTURES
@@ -27,7 +28,7 @@ def step_times(name: str, device: torch.device, members: int, steps: int) -> tup
     """Seconds per member-step, ours and plain, once both are seen to learn the same."""
     bars, days = simulate(2000, last="2014-12-31", steady=0.1).bars, range(300, 1000)
     data = WalkForward(bars, Universe(), days).dataset(InputSpec())
-    stack = [Member(seed, 2015, data.usable(days), data.usable(days)) for seed in range(members)]
+    stack = [Member(seed, Period(2015), data.usable(days), data.usable(days)) for seed in range(members)]
     mean, deviation = stack[0].scaler(data)
     day = np.arange(len(data.market)).repeat(np.diff(data.starts))
     arrays = data.stock, (data.market - mean) / deviation, day, data.targets[0]

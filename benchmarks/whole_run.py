@@ -22,13 +22,13 @@ from common import parser, show, timed
 from switchnet.models.inputs.features import InputSpec
 from switchnet.models.walkforward import WalkForward
 from switchnet.runners.job import Job, open_market, prepare
-from switchnet.runners.pipeline import folds_for
+from switchnet.runners.pipeline import walk_for
 from switchnet.runners.settings import resolve_settings
 
 
 def time_inputs(job: Job) -> float:
     market = job.market
-    days = range(folds_for(job)[0].train.start, len(market.dates) - 20)
+    days = range(walk_for(job).folds[0].train.start, len(market.dates) - 20)
     ours, data = timed(lambda: WalkForward(market.bars, job.universe, days).dataset(InputSpec()), 2)
     theirs, (stock, label) = timed(lambda: plain.inputs_and_labels(market, days))
     # Ours ranks at float32 precision, and ends a label at an exit where pandas runs on to a ticker's return.
@@ -49,7 +49,7 @@ if __name__ == "__main__":
     parts = {"inputs": time_inputs(job)}
     for name in training.PLAIN:
         recipe, step = job.settings.recipe(name), training.step_times(name, torch.device(asked.device), 2, 500)[1]
-        parts[name] = step * recipe.steps * recipe.ensemble * len(folds_for(job))
+        parts[name] = step * recipe.steps * recipe.ensemble * len(walk_for(job).folds)
     parts["backtests"] = 3 * timed(lambda: plain.backtrader_equity(*backtests.make(days=len(job.days))))[0]
     print("Plain parts:", ", ".join(f"{name} {seconds:.0f} s" for name, seconds in parts.items()))
     show(f"Default run, cold cache, peak {peak:.2f} GB", ours, "plain parts", sum(parts.values()))

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from switchnet.feeds.doubts import FAR, Doubt, Verdict, Watch
+from switchnet.feeds.features import Features
 
 MAX_HALT = 60
 """Trading days with no bar after which a stock is taken to be gone. Nearly all halts that ever end are shorter."""
@@ -73,6 +74,8 @@ class Bars:
     index: np.ndarray | None = None
     vix: np.ndarray | None = None
     sectors: np.ndarray | None = None
+    features: Features | None = None
+    market_features: Features | None = None
 
     def through(self, day: int) -> Bars:
         """A view of the rows up to and including row `day`."""

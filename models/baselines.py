@@ -38,7 +38,7 @@ class Formula(Forecaster):
     kind = FORMULA
 
     @classmethod
-    def unfitted(cls, model: Model, universe: Universe, training: Training) -> Formula:
+    def unfitted(cls, model: Model, universe: Universe, training: Training, bars: Bars) -> Formula:
         return cls(model.name, universe)
 
     @classmethod

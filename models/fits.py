@@ -9,16 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from switchnet.errors import InputError
+from switchnet.models.folds import Period
 from switchnet.models.inputs.dataset import Dataset
 from switchnet.models.inputs.features import Inputs
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One model of an ensemble, to be fitted. Its random draws depend on `seed` and `year` alone."""
+    """One model of an ensemble, to be fitted. Its random draws depend on `seed` and `period` alone."""
 
     seed: int
-    year: int
+    period: Period
     train: np.ndarray
     """Days of the dataset."""
     validate: np.ndarray
@@ -26,7 +27,8 @@ class Member:
     """Which of the dataset's targets it learns."""
 
     def generator(self, purpose: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, self.year, purpose])
+        year, month = self.period
+        return np.random.default_rng([self.seed, year, purpose, month - 1])  # a trailing 0 changes no draw
 
     def scaler(self, data: Dataset) -> np.ndarray:
         """[2, input]: the mean and the deviation of the market inputs over the training days."""
@@ -57,9 +59,9 @@ class Ensemble(ABC):
 
 @dataclass(frozen=True)
 class Fit:
-    """One year's ensemble, stamped with the dates that it has seen."""
+    """One period's ensemble, stamped with the dates that it has seen."""
 
-    year: int
+    period: Period
     first_day: np.datetime64
     last_day: np.datetime64
     """The first and last day of its training rows."""
@@ -70,5 +72,5 @@ class Fit:
     def logits(self, inputs: Inputs) -> np.ndarray:
         logits = self.ensemble.logits(inputs).astype(np.float64)
         if not np.isfinite(logits).all():
-            raise InputError(f"The {self.year} fit gives scores that are not finite: it diverged.")
+            raise InputError(f"The {self.period} fit gives scores that are not finite: it diverged.")
         return logits

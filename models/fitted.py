@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import copy
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Self
@@ -19,6 +19,7 @@ from switchnet.feeds.bars import HISTORY, Bars
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.universe import eligible
 from switchnet.models.fits import Ensemble, Fit, Member
+from switchnet.models.folds import Period
 from switchnet.models.forecaster import Daily, Forecast, Forecaster
 from switchnet.models.inputs.dataset import Dataset
 from switchnet.models.inputs.features import Inputs, InputSpec, day_inputs
@@ -39,6 +40,7 @@ class Fitted(Forecaster):
     def __init__(self, model: Model, universe: Universe, inputs: InputSpec, recipe: Recipe, device: str) -> None:
         super().__init__(model.name, universe)
         self.kind, self.inputs, self.recipe, self.device = model.kind, inputs, recipe, device
+        self.gives_logits = recipe.label == "median"
 
     @abstractmethod
     def train(self, data: Dataset, folds: Sequence[Sequence[Member]], track: Track, cached: bool) -> list[Ensemble]:
@@ -52,11 +54,11 @@ class Fitted(Forecaster):
         self.code, self.digest, self.code_files = code, code.digest, code.files
 
     @classmethod
-    def unfitted(cls, model: Model, universe: Universe, training: Training) -> Self:
+    def unfitted(cls, model: Model, universe: Universe, training: Training, bars: Bars) -> Self:
         recipe = training.recipe(model.name)
-        made = cls(model, universe, InputSpec(recipe.paper_inputs), recipe, training.device)
+        made = cls(model, universe, InputSpec.for_data(bars, recipe), recipe, training.device)
         made.seeds = training.seeds(model.name)
-        if recipe.dropout != PRESETS[training.preset].recipe.dropout:
+        if training.dropout is None and recipe.dropout != PRESETS[training.preset].recipe.dropout:
             reason = "with the preset's own, its 22 layers learn nothing"
             made.notes = [f"{model.name} uses a dropout of {recipe.dropout:g}: {reason}."]
         return made
@@ -67,25 +69,26 @@ class Fitted(Forecaster):
         if made.code is not None and not made.code.matches(manifest["code"], manifest["format"]):
             raise SettingsError(f"{model} has changed since {folder} was fitted. Restore the file, or run it again.")
         made.seeds = manifest["seeds"]
+        periods = [Period(int(entry["year"]), int(entry.get("month", 1))) for entry in manifest["fits"]]
         made.fits = [
             Fit(
-                year=entry["year"],
-                ensemble=made.read_ensemble(folder / FIT.format(int(entry["year"]))),
+                period=period,
+                ensemble=made.read_ensemble(folder / FIT.format(period)),
                 **{key: np.datetime64(entry[key]) for key in _DATES},
             )
-            for entry in manifest["fits"]
+            for entry, period in zip(manifest["fits"], periods, strict=True)
         ]
         return made
 
     def save_parts(self, folder: Path) -> Manifest:
         for fit in self.fits:
-            fit.ensemble.save(folder / FIT.format(fit.year))
+            fit.ensemble.save(folder / FIT.format(fit.period))
         return {
             "inputs": asdict(self.inputs),
             "recipe": asdict(self.recipe),
             "seeds": list(self.seeds),
             "code": self.digest,
-            "fits": [{"year": fit.year, **{key: str(getattr(fit, key)) for key in _DATES}} for fit in self.fits],
+            "fits": [fit.period._asdict() | {key: str(vars(fit)[key]) for key in _DATES} for fit in self.fits],
         }
 
     def check(self, walk: WalkForward) -> None:
@@ -100,7 +103,7 @@ class Fitted(Forecaster):
         for fold in walk.folds:
             if not len(data.usable(fold.train)) or (fold.validate and not len(data.usable(fold.validate))):
                 raise DataError(
-                    f"No stocks pass the universe's filters in the years before {fold.year}, so {self.name} has "
+                    f"No stocks pass the universe's filters in the years before {fold.period}, so {self.name} has "
                     "nothing to learn from. Loosen --min-price, --min-cap, --min-volume or --members, or move --start."
                 )
         days = data.usable(walk.span)
@@ -111,18 +114,24 @@ class Fitted(Forecaster):
                 "later. Give a longer --index and --vix, or a later --start."
             )
 
+    def lacks(self, periods: Iterable[Period]) -> list[Period]:
+        return sorted(set(periods) - {fit.period for fit in self.fits})
+
     def fit(self, walk: WalkForward, track: Track = silent, cached: bool = True) -> Self:
+        folds = [fold for fold in walk.folds if self.lacks([fold.period])]
+        if not folds:
+            return self
         data, dates = walk.dataset(self.inputs), walk.bars.dates
         members = [
             [
-                Member(seed, fold.year, data.usable(fold.train), data.usable(fold.validate), slot % len(data.targets))
+                Member(seed, fold.period, data.usable(fold.train), data.usable(fold.validate), slot % len(data.targets))
                 for slot, seed in enumerate(self.seeds)
             ]
-            for fold in walk.folds
+            for fold in folds
         ]
         fits = [
-            Fit(fold.year, dates[fold.train[0]], dates[fold.train[-1]], dates[fold.cutoff], ensemble)
-            for fold, ensemble in zip(walk.folds, self.train(data, members, track, cached), strict=True)
+            Fit(fold.period, dates[fold.train[0]], dates[fold.train[-1]], dates[fold.cutoff], ensemble)
+            for fold, ensemble in zip(folds, self.train(data, members, track, cached), strict=True)
         ]
         fitted = copy.copy(self)
         fitted.fits = sorted([*self.fits, *fits], key=lambda fit: fit.seen_through)

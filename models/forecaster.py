@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,10 +23,11 @@ from switchnet.feeds.bars import HISTORY, Bars
 from switchnet.feeds.filters import Universe
 from switchnet.files import write_text
 from switchnet.models.fits import Fit
+from switchnet.models.folds import Period
 from switchnet.models.inputs.features import InputSpec
 from switchnet.models.manifest import MANIFEST, Manifest, manifest_text, read_manifest
 from switchnet.models.ranks import z_scores
-from switchnet.models.recipes import Training
+from switchnet.models.recipes import Recipe, Training
 from switchnet.models.registry import BUILT_IN, KINDS, Kind, Model, parse_model
 from switchnet.models.walkforward import WalkForward
 from switchnet.options import declared
@@ -60,6 +61,9 @@ class Forecaster(ABC):
     """Earlier days that a forecast needs."""
     uses_market = False
     inputs = InputSpec()
+    recipe = Recipe()
+    gives_logits = False
+    """Whether its members' outputs are the log odds of beating the median."""
     seeds: Sequence[int] = ()
     """Of each fit's members."""
     fits: Sequence[Fit] = ()
@@ -79,9 +83,9 @@ class Forecaster(ABC):
         self.name, self.universe = name, universe
 
     @staticmethod
-    def create(model: Model, universe: Universe, training: Training) -> Forecaster:
-        """Unfitted. A user's own code is loaded and tried here."""
-        return resolve_name(model.kind.forecaster).unfitted(model, universe, training)
+    def create(model: Model, universe: Universe, training: Training, bars: Bars) -> Forecaster:
+        """Unfitted, with inputs for the kinds of data that `bars` have. A user's own code is loaded and tried here."""
+        return resolve_name(model.kind.forecaster).unfitted(model, universe, training, bars)
 
     @staticmethod
     def load(folder: str | Path, device: str = "auto", model: str | None = None) -> Forecaster:
@@ -118,6 +122,10 @@ class Forecaster(ABC):
 
     def check(self, walk: WalkForward) -> None:  # noqa: B027
         """Refuse, before any training, what would fail in it."""
+
+    def lacks(self, periods: Iterable[Period]) -> list[Period]:
+        """Those of the periods for which it has yet to be fitted."""
+        return []
 
     def fit(self, walk: WalkForward, track: Track = silent, cached: bool = True) -> Self:
         """With a fit for each of the walk's folds, beside those that it has."""

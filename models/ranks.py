@@ -29,7 +29,7 @@ def half_ranks(values: np.ndarray) -> np.ndarray:
     return result.reshape(rows, count)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _quantiles(count: int) -> np.ndarray:
     return ndtri(np.arange(1, 2 * count) / (2 * count)).astype(np.float32)
 
@@ -45,3 +45,17 @@ def z_scores(values: np.ndarray) -> np.ndarray:
     centred = centred - centred.mean(axis=1, keepdims=True)
     deviation = np.sqrt(np.square(centred).mean(axis=1, keepdims=True))
     return centred / np.where(deviation > 0, deviation, 1)
+
+
+def known_normal_scores(values: np.ndarray) -> np.ndarray:
+    """As `normal_scores`, among each row's finite values. The others get 0, the middle.
+
+    >>> known_normal_scores(np.array([[7, np.nan, 3]])).astype(float).round(2).tolist()
+    [[0.67, 0.0, -0.67]]
+    """
+    known = np.isfinite(values)
+    ranks = half_ranks(np.where(known, values, np.inf))  # the unknown rank last, and so move no other
+    scores = np.zeros(values.shape, np.float32)
+    for row, count in enumerate(known.sum(axis=1).tolist()):
+        scores[row, known[row]] = _quantiles(count).take(ranks[row, known[row]])
+    return scores

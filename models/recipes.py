@@ -7,17 +7,37 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
-from switchnet.options import Options, option
+from switchnet.options import Options, declared, option
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is learned."""
+
+    label: str = "median"
+    horizon: int = 20
+
+    @property
+    def span(self) -> int:
+        """Trading days from a decision to its label's end. A residual label starts at the fill, a day later."""
+        return self.horizon + 1 if self.label == "residual" else self.horizon
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """Everything that decides how one network is fitted. docs/method.md gives the reasons."""
+    """Everything that decides how one model is fitted. docs/method.md gives the reasons."""
 
     paper_inputs: bool = False
     """The paper's inputs (cumulated z-scores, levels) in place of normal scores and logs."""
+    label: str = Target.label
+    horizon: int = Target.horizon
+    train_years: int = 5
+    window: str = "rolling"
+    refit: str = "yearly"
     width: int = 33
     """Units in each hidden layer on the stock inputs."""
+    depth: int | None = None
+    """Blocks of two such layers. None is the network's own number."""
     steps: int = 2_000
     dates: int = 32
     stocks: int = 16
@@ -37,7 +57,13 @@ class Recipe:
     market_noise: float = 1.0
     validation: float = 0.0
     """The share of the window's dates that is held out."""
+    keep_best: bool = False
+    """Keep the weights that validated best, and not the last."""
     ensemble: int = 4
+
+    @property
+    def target(self) -> Target:
+        return Target(self.label, self.horizon)
 
     def lasting(self, steps: int) -> Recipe:
         """The same schedule in another number of steps. docs/method.md says why the paper's needs rescaling."""
@@ -77,7 +103,7 @@ _FIRST_TUNING = date(2013, 1, 1), date(2017, 6, 30)
 class Preset:
     recipe: Recipe
     terms: Mapping[str, Any] = field(default_factory=dict)
-    """The trading terms that go with it."""
+    """The settings that go with it."""
     exceptions: Mapping[str, Recipe] = field(default_factory=dict)
     """Models that take another recipe."""
     tuned_on: tuple[date, date] | None = None
@@ -100,20 +126,43 @@ PRESETS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Training(Options):
-    """How networks are fitted."""
+    """How models are fitted."""
 
-    preset: str = option("default", str, "The recipe, and the trading terms that go with it.", choices=tuple(PRESETS))
-    train_years: int = option(5, int, "Years of history behind each yearly fit.", low=1, high=100)
+    preset: str = option("default", str, "The recipe, and the settings that go with it.", choices=tuple(PRESETS))
+    label: str = option(
+        Recipe.label, str, "Learn who beats the median, or the return less its risks.", choices=("median", "residual")
+    )
+    horizon: int = option(Recipe.horizon, int, "Trading days that a label and the rank IC span.", low=1, high=125)
+    train_years: int = option(
+        Recipe.train_years, int, "Years of history behind each fit; the least, if the window expands.", low=1, high=100
+    )
+    window: str = option(
+        Recipe.window, str, "Train on those years, or on all before.", choices=("rolling", "expanding")
+    )
+    refit: str = option(Recipe.refit, str, "How often a model is fitted afresh.", choices=("yearly", "quarterly"))
     seed: int = option(0, int, "Decides every random draw.", low=0, high=10**9)
     ensemble: int | None = option(None, int, "Networks averaged in each fit (default: the preset's).", low=1, high=256)
     steps: int | None = option(None, int, "Training steps (default: the preset's).", low=1, high=10**7)
+    width: int | None = option(None, int, "Units in a hidden layer (default: the preset's).", low=1, high=1024)
+    depth: int | None = option(None, int, "Blocks of two layers (default: the network's own).", low=1, high=100)
+    learning_rate: float | None = option(None, float, "At the first step (default: the preset's).", low=1e-8, high=1)
+    dropout: float | None = option(None, float, "Share of units dropped (default: the preset's).", low=0, high=0.95)
+    weight_decay: float | None = option(None, float, "AdamW's (default: the preset's).", low=0, high=100)
     device: str = option("auto", str, "Where networks are trained.", choices=("auto", "cpu", "cuda"))
 
-    def recipe(self, model: str) -> Recipe:
+    def recipe(self, model: str = "") -> Recipe:
         preset = PRESETS[self.preset]
         recipe = preset.exceptions.get(model, preset.recipe)
-        return replace(recipe.lasting(self.steps or recipe.steps), ensemble=self.ensemble or recipe.ensemble)
+        chosen = {key: vars(self)[key] for key in declared(Training).keys() & vars(recipe).keys()}
+        rescaled = recipe.lasting(self.steps or recipe.steps)
+        return replace(rescaled, **{key: value for key, value in chosen.items() if value is not None})
 
     def seeds(self, model: str) -> range:
         """The ensemble's own seeds. Those of two values of `seed` never overlap."""
         return range(1000 * self.seed, 1000 * self.seed + self.recipe(model).ensemble)
+
+
+def with_preset(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Some settings, over those that their preset brings."""
+    preset = PRESETS.get(str(given.get("preset", "default")))
+    return {**(preset.terms if preset else {}), **given}

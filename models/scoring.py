@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from switchnet.feeds.bars import MONTH, Bars
+from switchnet.feeds.bars import Bars
 from switchnet.models.forecaster import Daily, Forecast, Forecaster
 from switchnet.models.inputs.labels import forward_returns
 from switchnet.models.signal import COLUMNS, rank_ics, signal_row
@@ -58,7 +58,8 @@ def _table(bars: Bars, forecasts: Mapping[int, Forecast]) -> pd.DataFrame:
 
 
 def score_days(
-    bars: Bars,
+    forecaster: Forecaster,
+    walk: WalkForward,
     days: range,
     daily: Daily,
     advance: Callable[[int], None],
@@ -66,6 +67,7 @@ def score_days(
     decisions: Collection[int] = (),
 ) -> Scored:
     """`seeds` name the first members, which are also judged alone and keep their scores of the `decisions`."""
+    bars, horizon = walk.bars, walk.target.horizon
     forecasts: dict[int, Forecast] = {}
     by_member: list[dict[int, Forecast]] = [{} for _ in seeds]
     rows: dict[int, list[float]] = {}
@@ -82,9 +84,9 @@ def score_days(
         if day in decisions:
             for own, scores in zip(by_member, logits, strict=True):
                 own[day] = Forecast(stocks, scores.copy())
-        if day + MONTH < len(bars.dates):
-            returns = forward_returns(bars, day, stocks)
-            rows[day] = signal_row(forecast.scores, forecast.logits, returns)
+        if day + horizon < len(bars.dates):
+            returns = forward_returns(bars, day, stocks, horizon)
+            rows[day] = signal_row(forecast.scores, forecast.logits if forecaster.gives_logits else None, returns)
             member_ics[day] = rank_ics(logits, returns) if seeds else np.empty(0)
 
     thread_map(judge, days)
@@ -99,7 +101,7 @@ def score(forecaster: Forecaster, walk: WalkForward, decisions: Collection[int] 
     seeds = forecaster.seeds[:SEEDS_SHOWN] if len(forecaster.seeds) > 1 else ()
     daily, advance = forecaster.daily(walk), track(f"Scoring {forecaster.name}", len(walk.scored))
     with forecaster.scoring():
-        scored = score_days(walk.bars, walk.scored, daily, advance, seeds, set(decisions))
+        scored = score_days(forecaster, walk, walk.scored, daily, advance, seeds, set(decisions))
         return replace(scored, mask=_mask(forecaster, walk), training=_curves(forecaster))
 
 
@@ -123,5 +125,5 @@ def _curves(forecaster: Forecaster) -> pd.DataFrame | None:
             return None
         for seed, (step, loss, validation) in zip(forecaster.seeds, curves.astype(float).mT, strict=True):
             columns = {"step": step.astype(int), "loss": loss, "validation_loss": validation}
-            parts.append(pd.DataFrame({"year": fit.year, "seed": seed, **columns}))
+            parts.append(pd.DataFrame({"year": fit.period.year, "seed": seed, **columns}))
     return pd.concat(parts, ignore_index=True) if parts else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from switchnet.models.inputs.labels import labels
+from switchnet.models.inputs.labels import above_median
 from switchnet.models.ranks import half_ranks, z_scores
 
 DECILES = 10
@@ -20,7 +20,7 @@ def rank_ics(scores: np.ndarray, returns: np.ndarray) -> np.ndarray:
 def cross_entropy(logits: np.ndarray, returns: np.ndarray) -> float:
     """Of the members' mean logit, against the labels (equation 13 without its penalty)."""
     logit = logits.mean(axis=0)
-    return float(np.mean(np.logaddexp(0, logit) - logit * labels(returns)))
+    return float(np.mean(np.logaddexp(0, logit) - logit * above_median(returns)))
 
 
 def signal_row(scores: np.ndarray, logits: np.ndarray | None, returns: np.ndarray) -> list[float]:

@@ -12,14 +12,20 @@ from switchnet.feeds.universe import eligible
 from switchnet.models.folds import Fold
 from switchnet.models.inputs.dataset import Dataset, build_dataset
 from switchnet.models.inputs.features import InputSpec
+from switchnet.models.recipes import Target
 from switchnet.threads import thread_map
+
+_PAPERS = Target()
 
 
 class WalkForward:
     """Days are rows of `bars`. `scored` are those that get scores; `folds` is empty if nothing is to be fitted."""
 
-    def __init__(self, bars: Bars, universe: Universe, scored: range, folds: Sequence[Fold] = ()) -> None:
+    def __init__(
+        self, bars: Bars, universe: Universe, scored: range, folds: Sequence[Fold] = (), target: Target = _PAPERS
+    ) -> None:
         self.bars, self.universe, self.scored, self.folds = bars, universe, scored, tuple(folds)
+        self.target = target
         self._universes: dict[int, np.ndarray] = {}
         self._datasets: dict[InputSpec, Dataset] = {}
 
@@ -39,11 +45,11 @@ class WalkForward:
     def dataset(self, spec: InputSpec) -> Dataset:
         if spec not in self._datasets:
             self._datasets.clear()  # they take gigabytes, so only the newest is kept
-            self._datasets[spec] = build_dataset(self.bars, self.universes, spec)
+            self._datasets[spec] = build_dataset(self.bars, self.universes, spec, self.target)
         return self._datasets[spec]
 
     def using(self, folds: Sequence[Fold], spec: InputSpec, dataset: Dataset) -> WalkForward:
         """The same walk with other folds, and with `dataset` standing in for the one that `spec` would give."""
-        walk = WalkForward(self.bars, self.universe, self.scored, folds)
+        walk = WalkForward(self.bars, self.universe, self.scored, folds, self.target)
         walk._datasets[spec] = dataset
         return walk

@@ -40,7 +40,7 @@ def _flag(name: str, repeatable: bool, show_default: bool) -> Callable[[Any], An
         flag(name),
         type=click.Choice(setting.choices) if setting.choices else plain_type,
         metavar=_METAVARS.get(setting.kind),
-        multiple=repeatable or setting.kind is tuple,
+        multiple=repeatable or setting.many or setting.kind is tuple,
         callback=lambda context, parameter, value: None if value == () else value,
         help=setting.help + default,
     )
@@ -221,7 +221,7 @@ def _show_replication(result: Replication, out: Path) -> None:
 
 @main.command()
 @settings(Sources, "start", "end", Universe)
-@settings(Training, inherited=True)
+@settings(*(name for name in declared(Training) if name not in ("label", "refit")), inherited=True)
 @settings("cost_bps")
 @settings("lag", inherited=True)
 @click.option("--out", type=PATH, help="Folder for the page and its tables.  [default: a new one under runs/]")

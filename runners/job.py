@@ -60,8 +60,8 @@ def _decisions(market: Market, days: range, tranches: int) -> list[int]:
 
 def open_market(settings: Settings) -> tuple[Settings, Market]:
     """The simulated market runs only when no data at all is named."""
-    for key, value in vars(settings).items():
-        if isinstance(value, str) and value == IN_MEMORY:
+    for key, source in settings.sources:
+        if isinstance(source, str) and source == IN_MEMORY:
             raise SettingsError(f"This run's {key} came from a table in Python, which is not stored. Give {flag(key)}.")
     sources = settings.only(Sources)
     if not sources.given:

@@ -7,7 +7,7 @@ fault can cost any training. Only the last step touches the run folder.
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,12 +16,11 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.feeds.calendar import year_of
 from switchnet.feeds.moves import equal_weighted_returns
 from switchnet.models.baselines import ScoreTable
-from switchnet.models.folds import Fold, make_fold
+from switchnet.models.folds import Period, make_fold, periods_of
 from switchnet.models.forecaster import Forecaster
-from switchnet.models.recipes import PRESETS, Training
+from switchnet.models.recipes import Training
 from switchnet.models.registry import Model
 from switchnet.models.scoring import Alone, Scored, score
 from switchnet.models.walkforward import WalkForward
@@ -64,23 +63,19 @@ class Plan:
     """Of the data, and of the user's own scores and code."""
 
 
-def folds_for(job: Job, years: Iterable[int] | None = None) -> list[Fold]:
-    """For those years; by default, for each year that is tested."""
-    bars, settings = job.market.bars, job.settings
-    if years is None:
-        years = range(year_of(bars.dates[job.days.start]), year_of(bars.dates[-1]) + 1)
-    return [make_fold(bars, year, settings.train_years, PRESETS[settings.preset].recipe.validation) for year in years]
-
-
-def walk_for(job: Job, folds: Sequence[Fold] = (), memo: Memo | None = None) -> WalkForward:
-    arguments = job.universe, job.scored_days, tuple(folds)
-    return (memo or Memo()).get("walk", arguments, lambda: WalkForward(job.market.bars, *arguments))
+def walk_for(job: Job, periods: Sequence[Period] | None = None, memo: Memo | None = None) -> WalkForward:
+    """With a fold for each of the periods; by default, for each that is tested, if any model is trained."""
+    bars, recipe = job.market.bars, job.settings.recipe()
+    if periods is None:
+        periods = periods_of(bars.dates[job.days.start :], recipe) if job.settings.trains else ()
+    arguments = job.universe, job.scored_days, [make_fold(bars, period, recipe) for period in periods], recipe.target
+    return (memo or Memo()).get("walk", arguments, lambda: WalkForward(bars, *arguments))
 
 
 def unfitted(job: Job, model: Model) -> Forecaster:
     if model.name in job.scores:
         return ScoreTable(job.scores[model.name], job.universe, model.name)
-    forecaster = Forecaster.create(model, job.universe, job.settings.only(Training))
+    forecaster = Forecaster.create(model, job.universe, job.settings.only(Training), job.market.bars)
     remember(model, forecaster.code_files)
     return forecaster
 
@@ -107,7 +102,7 @@ def check(job: Job, memo: Memo | None = None) -> Plan:
     """Refuse now whatever would stop the job after training. A `memo` may be shared by jobs on the same data."""
     memo = memo or Memo()
     forecasters = [unfitted(job, model) for model in job.settings.models.values()]
-    walk = walk_for(job, folds_for(job) if job.settings.trains else (), memo)
+    walk = walk_for(job, memo=memo)
     for forecaster in forecasters:
         forecaster.check(walk)
         check_books(job, walk, forecaster)

@@ -13,7 +13,7 @@ from typing import Any, SupportsFloat, SupportsIndex, TypeVar
 from switchnet.errors import SettingsError
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.sources import ROLES, Source, Sources
-from switchnet.models.recipes import PRESETS, Training
+from switchnet.models.recipes import PRESETS, Training, with_preset
 from switchnet.models.registry import BUILT_IN, SCORES, TABLE, Model, parse_model
 from switchnet.options import Options, declared, flag, option
 from switchnet.runners.run_folder.names import INFERRED, SETTINGS_HEADER
@@ -65,10 +65,16 @@ class Settings(Terms, Training, Universe, Scope, Sources):
         return any(model.kind.trained for model in self.models.values())
 
     @property
+    def sources(self) -> list[tuple[str, Source]]:
+        """Each path or table that is given, after its setting's name."""
+        keys = [key for key, setting in declared(Settings).items() if setting.kind is Path]
+        return [(key, source) for key in keys for source in _items(vars(self)[key]) if source is not None]
+
+    @property
     def files(self) -> list[Path]:
         """The files and folders that are read, but for `data`, of which only some files are."""
-        sources = [value for key, value in vars(self).items() if key != "data" and isinstance(value, Path)]
-        return sources + [model.file for model in self.models.values() if model.file is not None]
+        paths = [source for key, source in self.sources if key != "data" and isinstance(source, Path)]
+        return paths + [model.file for model in self.models.values() if model.file is not None]
 
     def only(self, group: type[Group]) -> Group:
         return group(**{key: vars(self)[key] for key in declared(group)})
@@ -78,8 +84,10 @@ class Settings(Terms, Training, Universe, Scope, Sources):
         values: dict[str, Any] = {}
         for key, setting in declared(Settings).items():
             value = vars(self)[key]
-            if setting.kind is Path and value is not None:
-                values[key] = str(value) if isinstance(value, str | Path) else IN_MEMORY
+            if setting.many and value:
+                values[key] = list(map(_stored, value))
+            elif setting.kind is Path and not setting.many and value is not None:
+                values[key] = _stored(value)
             elif value is not None and value != ():
                 values[key] = list(value) if setting.kind is tuple else value
         values["model"] = [str(model) for model in self.models.values() if model.kind is not TABLE]
@@ -99,6 +107,24 @@ def _located(model: Model, base: Path) -> Model:
     return model if model.file is None else replace(model, file=_absolute(model.file, base))
 
 
+def _items(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _source(key: str, value: Any, base: Path) -> Source:
+    if isinstance(value, str) and value in (IN_MEMORY, *declared(Settings)[key].words):
+        return value
+    if isinstance(value, str | Path):
+        return _absolute(value, base)
+    if not hasattr(value, "iloc"):
+        raise SettingsError(f"{flag(key)} is {value!r}. Give a path or, from Python, a pandas table.")
+    return value
+
+
+def _stored(source: Source) -> str:
+    return str(source) if isinstance(source, str | Path) else IN_MEMORY
+
+
 def _convert(key: str, value: Any, base: Path) -> Any:
     """A setting in the type that it is kept in, with paths made absolute from `base`."""
     known = declared(Settings)
@@ -106,12 +132,12 @@ def _convert(key: str, value: Any, base: Path) -> Any:
         near = difflib.get_close_matches(key, known, n=1)
         raise SettingsError(f"There is no setting {key!r}. " + (f"Use {near[0]}." if near else "See run --help."))
     kind = known[key].kind
-    if kind is Path and isinstance(value, str | Path):
-        return value if value == IN_MEMORY else _absolute(value, base)
-    if kind is Path and not hasattr(value, "iloc"):
-        raise SettingsError(f"{flag(key)} is {value!r}. Give a path or, from Python, a pandas table.")
+    if known[key].many:
+        return tuple(_source(key, item, base) for item in _items(value))
+    if kind is Path:
+        return _source(key, value, base)
     if kind is tuple:
-        items = [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
+        items = [str(item) for item in _items(value)]
         return tuple(str(_located(parse_model(item), base)) if key == "model" else item for item in items)
     if kind is date:
         return to_date(key, value)
@@ -165,14 +191,18 @@ def _of_the_old_folder(stored: Mapping[str, Any]) -> set[str]:
     """The sources that a new `data` folder replaces. A file that the user named outside the old folder stays."""
     prices = stored.get("prices")
     folder = stored.get("data") or (prices.parent if isinstance(prices, Path) else None)
-    beside = {role for role in ROLES if isinstance(stored.get(role), Path) and stored[role].parent == folder}
-    return {"prices", *beside, *(role for role in ROLES if stored.get(role) == IN_MEMORY)}
+
+    def is_old(source: Source | None) -> bool:
+        return source.parent == folder if isinstance(source, Path) else source == IN_MEMORY
+
+    return {"prices", *(role for role in ROLES if any(map(is_old, _items(stored.get(role)))))}
 
 
 def _implied_by(preset: str) -> dict[str, Any]:
     """What a run's stored settings repeat of their preset."""
     own = PRESETS.get(preset, PRESETS["default"])
-    return vars(Terms(**own.terms)) | {"ensemble": own.recipe.ensemble, "steps": own.recipe.steps}
+    defaults = vars(Terms()) | {key: vars(Training())[key] for key in ("label", "horizon", "window", "refit")}
+    return defaults | dict(own.terms) | {"ensemble": own.recipe.ensemble, "steps": own.recipe.steps}
 
 
 def resolve_settings(config: str | Path | None = None, **given: Any) -> Settings:
@@ -187,5 +217,4 @@ def resolve_settings(config: str | Path | None = None, **given: Any) -> Settings
         dropped |= {key for key, value in _implied_by(str(stored["preset"])).items() if stored.get(key) == value}
     stored = {key: value for key, value in stored.items() if key not in dropped}
     chosen = flags.keys() | (stored.keys() - inferred)
-    terms = dict(PRESETS[preset].terms) if preset in PRESETS else {}
-    return Settings(**terms | stored | flags, inferred=tuple(key for key in INFERABLE if key not in chosen))
+    return Settings(**with_preset(stored | flags), inferred=tuple(key for key in INFERABLE if key not in chosen))

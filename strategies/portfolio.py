@@ -14,13 +14,12 @@ import numpy as np
 from switchnet.errors import DataError, SettingsError
 from switchnet.feeds.bars import Bars
 from switchnet.models.forecaster import Forecast
+from switchnet.models.inputs.exposures import beta_and_volatility, floored, residuals, sector_numbers
 from switchnet.models.ranks import normal_scores
-from switchnet.strategies.risk import beta_and_volatility, book_volatility
+from switchnet.strategies.risk import book_volatility
 from switchnet.strategies.terms import Terms
 
 LEG = 0.5
-CALMEST = 0.05
-"""No stock counts as calmer than this quantile: a fund or a pending takeover would take a huge weight."""
 MAX_LEVERAGE = 2.0
 
 
@@ -75,11 +74,7 @@ def risk_weights(scores: np.ndarray, volatility: np.ndarray) -> np.ndarray:
 
 def neutralise(scores: np.ndarray, beta: np.ndarray, volatility: np.ndarray, sector: np.ndarray) -> np.ndarray:
     """What is left of the scores' normal ranks after least squares on sector (numbered), beta and volatility."""
-    columns = normal_scores(np.stack([scores, beta, volatility])).astype(np.float64)
-    # Taking out each sector's mean first is the same regression as one with a column for each sector.
-    columns -= np.stack([np.bincount(sector, column) / np.bincount(sector) for column in columns])[:, sector]
-    risks = columns[1:].T
-    return columns[0] - risks @ np.linalg.lstsq(risks, columns[0])[0]
+    return residuals(normal_scores(scores[None])[0], beta, volatility, sector)
 
 
 def _groups(sector: np.ndarray, date: np.datetime64, terms: Terms) -> list[np.ndarray]:
@@ -92,13 +87,6 @@ def _groups(sector: np.ndarray, date: np.datetime64, terms: Terms) -> list[np.nd
     return [np.flatnonzero(sector == number) for number in large]
 
 
-def _sector_numbers(bars: Bars, stocks: np.ndarray, terms: Terms) -> np.ndarray:
-    """From 0 up. All are 0 where no rule reads sectors, or the data has none."""
-    if bars.sectors is not None and (terms.neutralize or terms.rank_within == "sector"):
-        return np.unique(bars.sectors[stocks], return_inverse=True)[1]
-    return np.zeros(len(stocks), int)
-
-
 def _at_target_volatility(bars: Bars, weights: np.ndarray, target: float) -> np.ndarray:
     recent = book_volatility(bars, weights)
     return weights * min(target / recent, MAX_LEVERAGE) if recent > 0 else weights
@@ -108,10 +96,11 @@ def target_weights(bars: Bars, forecast: Forecast, terms: Terms, name: str) -> n
     """A weight for every column of `bars`, on its last day. Every portfolio rule of `Terms` is applied here."""
     date, stocks, scores = bars.dates[-1], forecast.stocks, forecast.scores
     check_size(len(stocks), date, terms)
-    by_risk, sector = terms.weighting == "risk", _sector_numbers(bars, stocks, terms)
+    by_risk, by_sector = terms.weighting == "risk", terms.neutralize or terms.rank_within == "sector"
+    sector = sector_numbers(bars, stocks) if by_sector else np.zeros(len(stocks), int)
     if terms.neutralize or by_risk:
         beta, volatility = beta_and_volatility(bars, stocks)
-        floored = np.maximum(volatility, np.quantile(volatility, CALMEST))
+        risk = floored(volatility)
         scores = neutralise(scores, beta, volatility, sector) if terms.neutralize else normal_scores(scores[None])[0]
     groups = [group for group in _groups(sector, date, terms) if np.ptp(scores[group]) > 0]
     if not groups:
@@ -119,7 +108,7 @@ def target_weights(bars: Bars, forecast: Forecast, terms: Terms, name: str) -> n
     weights = np.zeros(len(bars.tickers))
     for group in groups:
         own = scores[group].astype(np.float64)
-        weights[stocks[group]] = risk_weights(own, floored[group]) if by_risk else leg_weights(own, terms.quantile)
+        weights[stocks[group]] = risk_weights(own, risk[group]) if by_risk else leg_weights(own, terms.quantile)
     weights /= len(groups)
     if terms.target_volatility:
         weights = _at_target_volatility(bars, weights, terms.target_volatility)

@@ -22,6 +22,10 @@ class Setting:
     choices: tuple[str, ...]
     low: float
     high: float
+    many: bool
+    """Whether a path may be given several times. The value is then a tuple."""
+    words: tuple[str, ...]
+    """What may be said in place of a path."""
 
     @property
     def shown_default(self) -> str:
@@ -53,9 +57,11 @@ def option(
     choices: tuple[str, ...] = (),
     low: float = -math.inf,
     high: float = math.inf,
+    many: bool = False,
+    words: tuple[str, ...] = (),
 ) -> Any:
     """Declare a setting."""
-    return field(default=default, metadata={"setting": Setting(default, kind, help, choices, low, high)})
+    return field(default=default, metadata={"setting": Setting(default, kind, help, choices, low, high, many, words)})
 
 
 def flag(name: str) -> str:

@@ -12,7 +12,8 @@ import numpy as np
 from switchnet.feeds.bars import Bars
 from switchnet.feeds.limits import BYTES_PER_CELL, refuse_past_memory
 from switchnet.models.inputs.features import Inputs, InputSpec, day_inputs
-from switchnet.models.inputs.labels import forward_returns, labels
+from switchnet.models.inputs.labels import labels
+from switchnet.models.recipes import Target
 from switchnet.threads import thread_map
 
 _BYTES_BESIDE_INPUTS = 48
@@ -59,7 +60,7 @@ class Dataset:
         return hashlib.sha256(b"".join(self._digests[day] for day in days)).hexdigest()
 
 
-def build_dataset(bars: Bars, universes: Mapping[int, np.ndarray], spec: InputSpec) -> Dataset:
+def build_dataset(bars: Bars, universes: Mapping[int, np.ndarray], spec: InputSpec, target: Target) -> Dataset:
     """`universes` has the eligible stocks of each day that is wanted."""
     starts = np.cumsum([0, *(len(universes.get(day, ())) for day in range(len(bars.dates)))])
     rows, width = starts[-1], len(spec.stock_columns)
@@ -79,7 +80,7 @@ def build_dataset(bars: Bars, universes: Mapping[int, np.ndarray], spec: InputSp
     def fill(day: int) -> None:
         inputs, own = day_inputs(bars.through(day), universes[day], spec), data.rows(day)
         data.stocks[own], data.stock[own], data.market[day] = inputs.stocks, inputs.stock, inputs.market
-        data.targets[0, own] = labels(forward_returns(bars, day, inputs.stocks))
+        data.targets[0, own] = labels(bars, day, inputs.stocks, target)
 
     thread_map(fill, universes)
     return data

@@ -16,7 +16,9 @@ import numpy as np
 
 from switchnet.feeds.bars import HISTORY, MONTH, Bars
 from switchnet.feeds.calendar import DAY, USUAL_YEAR
+from switchnet.models.inputs import user
 from switchnet.models.ranks import normal_scores, z_scores
+from switchnet.models.recipes import Recipe
 
 DAILY, MONTHLY = slice(0, 20), slice(20, 32)
 """Columns of the returns: daily lags 1 to 20, then monthly lags 2 to 13."""
@@ -32,6 +34,7 @@ class Group:
     columns: tuple[str, ...]
     build: Callable[[Bars, np.ndarray, bool], np.ndarray]
     """From the bars, the day's universe and `paper_inputs`: [stock, column], or [column] for the market."""
+    lookback: int = HISTORY
 
 
 def _returns(bars: Bars, stocks: np.ndarray, paper_inputs: bool) -> np.ndarray:
@@ -93,6 +96,18 @@ class InputSpec:
     """Cumulated, z-scored returns and variances in levels, in place of normal scores and logs."""
     stock: tuple[str, ...] = ("returns", "january")
     market: tuple[str, ...] = ("variance",)
+    features: tuple[str, ...] = ()
+    market_features: tuple[str, ...] = ()
+    """The user's own columns, which follow the groups."""
+
+    @classmethod
+    def for_data(cls, bars: Bars, recipe: Recipe) -> InputSpec:
+        """The recipe's inputs, and every feature that the user has given."""
+        return cls(
+            paper_inputs=recipe.paper_inputs,
+            features=() if bars.features is None else bars.features.columns,
+            market_features=() if bars.market_features is None else bars.market_features.columns,
+        )
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> InputSpec:
@@ -100,12 +115,18 @@ class InputSpec:
         return cls(**stored | tuples)
 
     @property
+    def lookback(self) -> int:
+        """The most earlier days that any of them reads. A stock needs only HISTORY of them to be scored."""
+        groups = [*(STOCK_GROUPS[name] for name in self.stock), *(MARKET_GROUPS[name] for name in self.market)]
+        return max(group.lookback for group in groups)
+
+    @property
     def stock_columns(self) -> list[str]:
-        return [column for name in self.stock for column in STOCK_GROUPS[name].columns]
+        return [*(column for name in self.stock for column in STOCK_GROUPS[name].columns), *self.features]
 
     @property
     def market_columns(self) -> list[str]:
-        return [column for name in self.market for column in MARKET_GROUPS[name].columns]
+        return [*(column for name in self.market for column in MARKET_GROUPS[name].columns), *self.market_features]
 
 
 @dataclass(frozen=True)
@@ -121,11 +142,12 @@ class Inputs:
 
 
 def day_inputs(bars: Bars, stocks: np.ndarray, spec: InputSpec) -> Inputs:
-    def build(groups: list[Group]) -> np.ndarray:
-        parts = [group.build(bars, stocks, spec.paper_inputs) for group in groups]
-        return np.concatenate(parts, axis=-1, dtype=np.float32)
-
-    market = build([MARKET_GROUPS[name] for name in spec.market])
+    market = [MARKET_GROUPS[name].build(bars, stocks, spec.paper_inputs) for name in spec.market]
+    if spec.market_features:
+        market.append(user.market_features(bars, spec.market_features))
     if not len(stocks):
-        return Inputs(stocks, np.empty((0, len(spec.stock_columns)), np.float32), market)
-    return Inputs(stocks, build([STOCK_GROUPS[name] for name in spec.stock]), market)
+        return Inputs(stocks, np.empty((0, len(spec.stock_columns)), np.float32), np.hstack(market, dtype=np.float32))
+    stock = [STOCK_GROUPS[name].build(bars, stocks, spec.paper_inputs) for name in spec.stock]
+    if spec.features:
+        stock.append(user.stock_features(bars, stocks, spec.features))
+    return Inputs(stocks, np.hstack(stock, dtype=np.float32), np.hstack(market, dtype=np.float32))

@@ -19,8 +19,8 @@ _POOL_OFFSETS = 2**18
 """The places in a pool at which a step may start: enough that few steps of a fit share one."""
 _CUT_SHIFT = 67
 """Each cut within a step starts this much further on, so that no two layers get the same values in the same place."""
-_MOST_CUTS = 64
-"""No network asks for more dropout masks in a step."""
+_USUAL_CUTS = 64
+"""More dropout masks than any network asks for in a step at its own depth."""
 
 
 def scale(market: Tensor, scalers: Tensor) -> Tensor:
@@ -69,7 +69,8 @@ class Batches:
         self._target_offsets = torch.tensor([[m.version * rows] for m in members], device=resident.device)
         random = np.random.default_rng(0)
         widest = max(resident.data.stock.shape[1], resident.data.market.shape[1], recipe.width)
-        size = _POOL_OFFSETS + _CUT_SHIFT * _MOST_CUTS + widest * recipe.dates * recipe.stocks
+        cuts = _USUAL_CUTS + 2 * (recipe.depth or 0)
+        size = _POOL_OFFSETS + _CUT_SHIFT * cuts + widest * recipe.dates * recipe.stocks
         self._noise = Pool(random.standard_normal(size), resident.device)
         self._masks = Pool((random.random(size) >= recipe.dropout) / (1 - recipe.dropout), resident.device)
 

@@ -23,7 +23,7 @@ from switchnet.models.inputs.features import Inputs, InputSpec
 from switchnet.models.neural.batches import scale
 from switchnet.models.neural.custom import load_network
 from switchnet.models.neural.devices import choose_device, describe, one_thread
-from switchnet.models.neural.fitting import Trainer
+from switchnet.models.neural.fitting import LOSSES, Trainer
 from switchnet.models.neural.networks import ARCHITECTURES, Network
 from switchnet.models.neural.storage import from_bytes, to_bytes
 from switchnet.models.neural.trainer import Trained
@@ -104,17 +104,20 @@ class NetworkForecaster(Fitted):
 
         if missing := [member for member in members if member not in done]:
             title = f"Training {self.name} ({len(missing)} of {len(members)} fits)"
-            trainer = Trainer(self._network, self.inputs, self.recipe, choose_device(self.device))
+            trainer = Trainer(
+                self._network, self.inputs, self.recipe, choose_device(self.device), LOSSES[self.recipe.label]
+            )
             trainer.train(data, missing, track(title, len(missing) * self.recipe.steps), keep)
             cache.trim(limit)
         return [self._ensemble([done[member] for member in fold], torch.device("cpu")) for fold in folds]
 
     def _cache_entries(self, data: Dataset, members: Sequence[Member]) -> dict[Member, Path]:
-        alone = replace(self.recipe, ensemble=1)  # a member is the same in an ensemble of any size
+        # A member is the same in an ensemble of any size, and on any schedule that gives it the same rows.
+        alone = replace(self.recipe, ensemble=1, refit="")
         shared = self.name, self.digest, alone, _training_code(), self.environment()
         return {
             member: cache.entry(
-                shared, member.seed, member.year, data.digest(member.train), data.digest(member.validate)
+                shared, member.seed, member.period, data.digest(member.train), data.digest(member.validate)
             )
             for member in members
         }

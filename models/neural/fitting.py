@@ -26,6 +26,8 @@ CPU_STACK = 20
 """The most members in a CPU stack: more gain nothing. A member's result is the same in any of them."""
 FILLED_STACK = {"cuda": 40}
 """A GPU's rounding depends on the stack's shape, so its stacks are always filled to this many members."""
+LOSSES: dict[str, Loss] = {"median": functional.binary_cross_entropy_with_logits, "residual": functional.mse_loss}
+"""By label."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Trainer:
     inputs: InputSpec
     recipe: Recipe
     device: torch.device
-    loss: Loss = functional.binary_cross_entropy_with_logits
+    loss: Loss = LOSSES["median"]
 
     def train(
         self,

@@ -80,7 +80,7 @@ class ResNet(Network):
         # A skip adds a block's input to its output, so inputs of another number are first mapped to the width.
         self.embed = nn.Identity() if count == self.width else StackedLinear(members, count, self.width)
         self.head = StackedLinear(members, self.width, 1)
-        self.main = Blocks(members, self.width, self.blocks, recipe, self.skip)
+        self.main = Blocks(members, self.width, recipe.depth or self.blocks, recipe, self.skip)
 
     def hidden(self, stock: Tensor, market: Tensor, drop: Drop) -> Tensor:
         return self.main(stock, drop)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtr
 
-from switchnet.feeds.bars import MONTH
 from switchnet.models.forecaster import Forecast, Forecaster
 from switchnet.models.inputs.labels import forward_returns
 from switchnet.models.signal import rank_ics
@@ -34,7 +33,7 @@ class Shuffled:
 
 def judged_days(forecaster: Forecaster, walk: WalkForward) -> np.ndarray:
     """Every fifth day whose forward return is known: neighbours share most of their future."""
-    return walk.dataset(forecaster.inputs).usable(walk.scored[:-MONTH])[::5]
+    return walk.dataset(forecaster.inputs).usable(walk.scored[: -walk.target.horizon])[::5]
 
 
 def shuffled_labels(forecaster: Forecaster, walk: WalkForward, seed: int, track: Track) -> Shuffled:
@@ -51,7 +50,7 @@ def shuffled_labels(forecaster: Forecaster, walk: WalkForward, seed: int, track:
 
     def member_ics(day: int) -> np.ndarray:
         inputs = data.inputs(day)
-        return rank_ics(fit.logits(inputs), forward_returns(walk.bars, day, inputs.stocks))
+        return rank_ics(fit.logits(inputs), forward_returns(walk.bars, day, inputs.stocks, walk.target.horizon))
 
     with forecaster.scoring():
         ics = np.mean([member_ics(day) for day in judged_days(forecaster, walk)], axis=0)
@@ -67,7 +66,7 @@ def wrong_dates(forecaster: Forecaster, walk: WalkForward, seed: int) -> tuple[f
         fit, inputs = forecaster.fit_for(walk.bars.dates[day]), data.inputs(day)
         assert fit is not None
         forecast = Forecast.of_members(inputs.stocks, fit.logits(replace(inputs, market=data.market[market_day])))
-        return rank_ics(forecast.scores[None], forward_returns(walk.bars, day, inputs.stocks))[0]
+        return rank_ics(forecast.scores[None], forward_returns(walk.bars, day, inputs.stocks, walk.target.horizon))[0]
 
     others = np.random.default_rng(seed).permutation(days)
     with forecaster.scoring():

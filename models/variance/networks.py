@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
 from switchnet.models.fits import Member
+from switchnet.models.folds import Period
 from switchnet.models.inputs.dataset import Dataset
 from switchnet.models.inputs.features import InputSpec
 from switchnet.models.neural.batches import scale
@@ -84,7 +85,7 @@ class _Fitter:
             market=self.sample.inputs[train],
             targets=((target - centre) / spread).astype(np.float32)[None],
         )
-        members = [Member(seed, 0, rows, rows[:0]) for seed in self.seeds]
+        members = [Member(seed, Period(0), rows, rows[:0]) for seed in self.seeds]
         recipe = replace(self.recipe, market_noise=noise)
         trainer = Trainer(network, INPUTS, recipe, self.device, mse_loss)
         trained = trainer.train(data, members, self.advance)

@@ -14,6 +14,7 @@ from statsmodels.regression.linear_model import OLS
 
 from switchnet.errors import DataError
 from switchnet.feeds.bars import HISTORY
+from switchnet.feeds.calendar import year_length
 from switchnet.feeds.readers.series import align
 from switchnet.models.inputs.features import variance_inputs
 
@@ -61,7 +62,7 @@ def build_sample(index: pd.Series, vix: pd.Series) -> Sample:
         raise DataError(f"The index and VIX share under {HISTORY + HORIZON + 1} days. Supply longer ones.")
     closes, points = index.to_numpy(), align(vix, pd.DatetimeIndex(index.index), "--vix")
     inputs = np.stack([variance_inputs(closes[: day + 1], points[: day + 1], True) for day in range(len(closes))])
-    squares = 252 * pd.Series(np.log(closes)).diff() ** 2
+    squares = year_length(index.index) * pd.Series(np.log(closes)).diff() ** 2
     # Each window is summed afresh: a running sum would carry one day's rounding into every later row.
     past = np.column_stack([np.convolve(squares, np.ones(days) / days)[: len(squares)] for days in (1, 5, HORIZON)])
     target = np.r_[past[HORIZON:, 2], np.full(HORIZON, np.nan)]

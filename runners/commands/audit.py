@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError, SettingsError
-from switchnet.feeds.bars import MONTH
+from switchnet.feeds.calendar import USUAL_YEAR
 from switchnet.feeds.sources import Sources
-from switchnet.models.folds import new_year
+from switchnet.models.folds import periods_of
 from switchnet.models.forecaster import Forecaster
 from switchnet.models.probes import placebos
 from switchnet.models.probes.foresight import foresight
@@ -24,7 +24,7 @@ from switchnet.progress import Track, silent
 from switchnet.reports.results import ModelResult, summarise
 from switchnet.reports.stats.reconcile import TOLERANCE, ledger_fault
 from switchnet.runners.job import Job, open_market, prepare
-from switchnet.runners.pipeline import folds_for, walk_for
+from switchnet.runners.pipeline import walk_for
 from switchnet.runners.reopening import changed_data, choose_models, stored_forecaster, stored_settings
 from switchnet.runners.run_folder.reading import StoredRun
 from switchnet.runners.settings import to_date
@@ -60,7 +60,7 @@ class _Period:
 
     @classmethod
     def of(cls, job: Job) -> _Period:
-        return cls(job, walk_for(job, folds_for(job) if job.settings.trains else ()))
+        return cls(job, walk_for(job))
 
     def refitted_weights(self, forecaster: Forecaster, track: Track) -> pd.DataFrame:
         job, again = self.job, forecaster.afresh().fit(self.walk, track, cached=False)
@@ -90,7 +90,7 @@ def audit(
         findings = [
             _files(stored, name),
             _ledger(stored, job, result),
-            _summary(result, stored.summary["models"][name]),
+            _summary(stored, result),
         ]
         if own.kind is TABLE:
             findings.append(_foresight(job, forecaster))
@@ -106,8 +106,8 @@ def _cut_short(job: Job, cut: date | str | None) -> Job:
     """By default the data ends one day after the second fit's first decision, where a leaking label shows most."""
     dates, days = job.market.bars.dates, job.days
     if cut is None:
-        second_or_only_fold = folds_for(job)[:2][-1]
-        day = dates[max(second_or_only_fold.cutoff + 1, days.start)]
+        second_or_only = periods_of(dates[days.start :], job.settings.recipe())[:2][-1]
+        day = dates[max(second_or_only.opening(job.market.bars), days.start)]
     else:
         day = np.datetime64(to_date("cut", cut))
     if not dates[days.start] <= day <= dates[-1]:
@@ -139,8 +139,10 @@ def _ledger(stored: StoredRun, job: Job, result: ModelResult) -> Finding:
     return Finding("ledger", FAIL, fault.sentence)
 
 
-def _summary(result: ModelResult, stored: dict[str, Any]) -> Finding:
-    for key, value in summarise(result).items():
+def _summary(run: StoredRun, result: ModelResult) -> Finding:
+    """Format 1 took every year as 252 days."""
+    stored, written_in = run.summary["models"][result.name], run.summary["format"]
+    for key, value in summarise(result if written_in > 1 else replace(result, run_year=USUAL_YEAR)).items():
         if not np.isclose(np.array(value, float), np.array(stored.get(key), float), TOLERANCE, 0, equal_nan=True):
             return Finding("summary", FAIL, f"summary.json has {key} {stored.get(key)}, but the tables give {value}.")
     return Finding("summary", PASS, "summary.json follows from the stored tables.")
@@ -183,9 +185,10 @@ def _foresight(job: Job, table: Forecaster) -> Finding:
 def _fold_dates(job: Job, forecaster: Forecaster, result: ModelResult) -> Finding:
     bars = job.market.bars
     for fit in forecaster.fits:
-        label_end, first_decision = bars.dates.searchsorted(fit.last_day) + MONTH, new_year(bars, fit.year) - 1
+        label_end = bars.dates.searchsorted(fit.last_day) + forecaster.recipe.target.span
+        first_decision = fit.period.opening(bars) - 1
         if not label_end <= bars.dates.searchsorted(fit.seen_through) <= first_decision:
-            detail = f"The {fit.year} fit has rows up to {fit.last_day}, whose labels end after its first decision."
+            detail = f"The {fit.period} fit has rows up to {fit.last_day}, whose labels end after its first decision."
             return Finding("fold dates", FAIL, detail)
     if forecaster.fit_for(result.weights["date"].to_numpy("datetime64[D]").min()) is None:
         return Finding("fold dates", FAIL, "The first book is older than every fit.")

@@ -11,20 +11,20 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError, SettingsError
-from switchnet.feeds.calendar import DAY, next_day, nyse_days, year_of
+from switchnet.feeds.calendar import DAY, next_day, nyse_days
 from switchnet.feeds.market import Market
 from switchnet.feeds.readers.lists import Banned, read_no_short
 from switchnet.feeds.readers.positions import Positions, read_positions
 from switchnet.feeds.sources import Source, Sources
 from switchnet.files import write_csv
-from switchnet.models.folds import has_history
+from switchnet.models.folds import Period, has_history
 from switchnet.models.forecaster import Forecast, Forecaster
 from switchnet.models.registry import SCORES
 from switchnet.progress import Track, silent
 from switchnet.runners.given_scores import read_given
 from switchnet.runners.job import Job, open_market, with_price_filter
 from switchnet.runners.outputs import Output
-from switchnet.runners.pipeline import folds_for, walk_for
+from switchnet.runners.pipeline import walk_for
 from switchnet.runners.reopening import choose_models, stored_forecaster, stored_settings
 from switchnet.runners.run_folder.names import SETTINGS
 from switchnet.runners.run_folder.reading import StoredRun
@@ -128,8 +128,8 @@ def _target(stored: StoredRun, settings: Settings, whole: Market, market: Market
     job = Job(settings, market, range(min(decisions) + 1, len(market.dates)), scores, ())
     forecaster = stored_forecaster(stored, job, next(iter(settings.models.values())))
     _refuse_stale_series(forecaster, market)
-    years = {year_of(next_day(market.bars.dates[day], whole.bars.dates)) for day in decisions}
-    if forecaster.fits and (due := sorted(years - {fit.year for fit in forecaster.fits})):
+    held_from = [next_day(market.bars.dates[day], whole.bars.dates) for day in decisions]
+    if due := forecaster.lacks(Period.of(date, settings.recipe()) for date in held_from):
         forecaster = _refitted(forecaster, job, due, track)
         notes.append(f"{forecaster.name} was due for a refit, and was fitted for {' and '.join(map(str, due))}.")
     tranches = Tranches(settings, forecaster.name)
@@ -189,9 +189,9 @@ def _refuse_stale_series(forecaster: Forecaster, market: Market) -> None:
             )
 
 
-def _refitted(forecaster: Forecaster, job: Job, years: list[int], track: Track) -> Forecaster:
-    if not has_history(job.market.bars, years[0], job.settings.train_years):
-        raise DataError(f"The prices are too short to fit {forecaster.name} for {years[0]}. Supply more history.")
-    walk = walk_for(job, folds_for(job, years))
+def _refitted(forecaster: Forecaster, job: Job, periods: list[Period], track: Track) -> Forecaster:
+    if not has_history(job.market.bars, periods[0], job.settings.train_years):
+        raise DataError(f"The prices are too short to fit {forecaster.name} for {periods[0]}. Supply more history.")
+    walk = walk_for(job, periods)
     forecaster.check(walk)
     return forecaster.fit(walk, track)

@@ -80,10 +80,12 @@ def _paper_settings(config: str | Path | None, given: dict[str, Any]) -> Setting
         "model": bool(settings.model),
         "scores": settings.scores is not None,
         "rank_within": settings.rank_within != "universe",
+        "label": settings.label != "median",
+        "refit": settings.refit != "yearly",
     }
     for key, is_set in fixed.items():
         if is_set:
-            raise SettingsError(f"The paper fixes its own models and rankings. Leave out {flag(key)}.")
+            raise SettingsError(f"The paper fixes its own models, labels, folds and rankings. Leave out {flag(key)}.")
     return settings
 
 

@@ -114,7 +114,7 @@ def _trade(
         job = replace(job, warnings=(*job.warnings, note))
     earlier = {key: value for key, value in source.data_hashes.items() if key.startswith("code of ")}
     tables = [pipeline.unfitted(job, own) for own in job.settings.models.values() if own.kind is TABLE]
-    plan = pipeline.Plan(job, pipeline.walk_for(job, memo=memo), [], pipeline.hashes_of(job, tables, memo) | earlier)
+    plan = pipeline.Plan(job, pipeline.walk_for(job, (), memo), [], pipeline.hashes_of(job, tables, memo) | earlier)
     outcomes = []
     for name, own in job.settings.models.items():
         if rescore or own.kind is TABLE:

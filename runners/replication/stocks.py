@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.feeds.bars import MONTH
 from switchnet.models.baselines import FORMULAS, ScoreTable
-from switchnet.models.folds import new_year
+from switchnet.models.folds import Period
 from switchnet.models.forecaster import Forecast, Forecaster
 from switchnet.models.probes.sensitivity import sensitivities
 from switchnet.models.scoring import Scored, score_days
@@ -75,17 +74,17 @@ def _windows(plan: Plan) -> pd.DataFrame:
     """Columns year, phase, first and last."""
     market, rows = plan.job.market, []
     for fold in plan.walk.folds:
-        test = range(max(fold.cutoff + 1, plan.job.days.start), new_year(market.bars, fold.year + 1))
+        test = range(max(fold.cutoff + 1, plan.job.days.start), Period(fold.period.year + 1).opening(market.bars))
         for phase, days in {"train": fold.train, "validate": fold.validate, "test": test}.items():
             if days:
-                rows.append((fold.year, phase, market.dates[days[0]], market.dates[days[-1]]))
+                rows.append((fold.period.year, phase, market.dates[days[0]], market.dates[days[-1]]))
     return pd.DataFrame(rows, columns=["year", "phase", "first", "last"])
 
 
 def _names_by_sector(plan: Plan) -> pd.Series:
     """On the first day of the year that slide 21 shows, or on the test day nearest to that."""
     days, bars = plan.job.days, plan.walk.bars
-    day = min(max(new_year(bars, _SLIDE_21_YEAR), days[0]), days[-1])
+    day = min(max(Period(_SLIDE_21_YEAR).opening(bars), days[0]), days[-1])
     sectors = [] if bars.sectors is None else bars.sectors[plan.walk.universes[day]]
     return pd.Series(sectors, dtype="str").value_counts().rename(str(bars.dates[day]))
 
@@ -106,7 +105,7 @@ def _own_window(plan: Plan) -> range:
 
 def _in_sample(plan: Plan, model: Forecaster, track: Track) -> Scored:
     """The first fit's scores on its own window, which the forecaster itself refuses to give."""
-    fold, data, bars = plan.walk.folds[0], plan.walk.dataset(model.inputs), plan.walk.bars
+    fold, data = plan.walk.folds[0], plan.walk.dataset(model.inputs)
     days = range(fold.train.start, fold.cutoff + 1)
 
     def forecast(day: int) -> Forecast | None:
@@ -114,8 +113,8 @@ def _in_sample(plan: Plan, model: Forecaster, track: Track) -> Scored:
         return Forecast.of_members(inputs.stocks, model.fits[0].logits(inputs)) if len(inputs.stocks) else None
 
     with model.scoring():
-        scored = score_days(bars, days, forecast, track(f"Scoring {model.name} in sample", len(days)))
-    last_labelled = plan.job.market.dates[fold.cutoff - MONTH]  # later labels end in the test year
+        scored = score_days(model, plan.walk, days, forecast, track(f"Scoring {model.name} in sample", len(days)))
+    last_labelled = plan.job.market.dates[fold.cutoff - plan.walk.target.horizon]  # later labels end in the test year
     return Scored(scored.scores, scored.signal.loc[:last_labelled])
 
 

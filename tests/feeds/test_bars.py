@@ -122,7 +122,7 @@ def test_a_delisting_return_that_comes_too_late_is_named(day, warned):
 )
 def test_a_label_is_what_a_position_would_have_earned(later, delistings, label):
     bars = one_stock([100, *later], delistings=delistings).bars
-    assert forward_returns(bars, 0, np.array([0])) == pytest.approx([label])
+    assert forward_returns(bars, 0, np.array([0]), 20) == pytest.approx([label])
 
 
 def test_the_equal_weighted_benchmark_earns_nothing_from_a_bad_close():

@@ -10,10 +10,11 @@ from support import market_of, small_market
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.universe import eligible
 from switchnet.models.baselines import Formula
-from switchnet.models.folds import first_test_day, make_fold
+from switchnet.models.folds import Period, first_test_day, make_fold
 from switchnet.models.inputs.features import InputSpec, day_inputs, variance_inputs
-from switchnet.models.inputs.labels import forward_returns, labels
+from switchnet.models.inputs.labels import above_median, forward_returns
 from switchnet.models.ranks import half_ranks
+from switchnet.models.recipes import Recipe
 
 MARKET, DAY = small_market(), 400
 BARS = MARKET.bars.through(DAY)
@@ -72,18 +73,18 @@ def test_a_stock_that_dies_keeps_its_label_and_no_return_spans_an_exit():
     prices = pd.DataFrame(10.0, pd.bdate_range("2020-01-01", periods=30), ["back", "dead", "fine"])
     prices.iloc[3:] = [9, np.nan, 12]
     prices.iloc[4:12, 0], prices.iloc[12:, 0] = np.nan, 40
-    returns = forward_returns(market_of(prices, delistings={(3, 1): -0.3, (4, 0): 0.0}).bars, 0, np.arange(3))
+    returns = forward_returns(market_of(prices, delistings={(3, 1): -0.3, (4, 0): 0.0}).bars, 0, np.arange(3), 20)
     assert returns == pytest.approx([-0.1, -0.3, 0.2])
-    assert labels(returns).tolist() == [0, 0, 1]
+    assert above_median(returns).tolist() == [0, 0, 1]
 
 
 def test_no_label_ends_after_the_next_periods_first_decision():
-    fold = make_fold(MARKET.bars, 2017, 2, validation=0.1)
+    fold = make_fold(MARKET.bars, Period(2017), Recipe(train_years=2, validation=0.1))
     assert MARKET.dates[fold.cutoff] == pd.Timestamp("2016-12-30")
     assert MARKET.dates[fold.train[0]] == pd.Timestamp("2015-01-02")
     assert fold.validate[-1] + 20 == fold.cutoff
     assert fold.train[-1] + 20 == fold.validate[0]
-    assert make_fold(MARKET.bars, 2017, 2, validation=0).train[-1] + 20 == fold.cutoff
+    assert make_fold(MARKET.bars, Period(2017), Recipe(train_years=2)).train[-1] + 20 == fold.cutoff
 
 
 def test_the_first_test_day_needs_inputs_and_whole_years():

@@ -39,7 +39,7 @@ def trained(monkeypatch, tmp_path):
     """The year of each member that is really trained, with an empty cache."""
     monkeypatch.setenv("SWITCHNET_CACHE", str(tmp_path / "cache"))
     years, real = [], Trainer.train
-    monkeypatch.setattr(Trainer, "train", lambda *a: years.extend(m.year for m in a[2]) or real(*a))
+    monkeypatch.setattr(Trainer, "train", lambda *a: years.extend(m.period.year for m in a[2]) or real(*a))
     return years
 
 

@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 from switchnet.models.fits import Member
+from switchnet.models.folds import Period
 from switchnet.models.inputs.features import InputSpec
 from switchnet.models.neural import fitting, trainer
 from switchnet.models.neural.batches import Batches, Resident
@@ -26,7 +27,7 @@ cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA de
 
 def members(*seeds):
     days = DATA.usable(TRIAL.walk.folds[0].train)
-    return [Member(seed, 2016, days[:-30], days[-30:]) for seed in seeds]
+    return [Member(seed, Period(2016), days[:-30], days[-30:]) for seed in seeds]
 
 
 class Plain(nn.Module):

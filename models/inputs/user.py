@@ -1,0 +1,30 @@
+"""A user's features as inputs: a stock's are ranked each day, and the market's are left for the fit to scale."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from switchnet.errors import DataError
+from switchnet.feeds.bars import Bars
+from switchnet.feeds.features import Features
+from switchnet.models.ranks import known_normal_scores
+
+
+def _today(features: Features | None, stocks: np.ndarray, columns: Sequence[str], flag: str) -> np.ndarray:
+    present = () if features is None else features.columns
+    lacking = [column for column in columns if column not in present]
+    if features is None or lacking:
+        raise DataError(f"The model was fitted on the feature {lacking[0]}, which the data lacks. Give {flag}.")
+    return features.today(stocks)[:, [present.index(column) for column in columns]]
+
+
+def stock_features(bars: Bars, stocks: np.ndarray, columns: Sequence[str]) -> np.ndarray:
+    """[stock, column]: normal scores among the stocks that have a value, and 0 for the others."""
+    return known_normal_scores(_today(bars.features, stocks, columns, "--features").T).T
+
+
+def market_features(bars: Bars, columns: Sequence[str]) -> np.ndarray:
+    """[column], NaN where unknown."""
+    return _today(bars.market_features, np.zeros(1, int), columns, "--market-features")[0]
