@@ -1,0 +1,1 @@
+"""switchnet inside a user's own Cerebro: the strategy, its feeds and its report."""
