@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
@@ -96,7 +96,18 @@ _PAPER = Recipe(
 _SLIDES = replace(_PAPER, steps=100_000, learning_rate=1e-4, dropout=0.0)
 _DEEP_PAPER = replace(_PAPER, dropout=0.1)
 """With a dropout of 0.5 on each of 22 layers, scores are all but constant."""
-_FIRST_TUNING = date(2013, 1, 1), date(2017, 6, 30)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The period of US data on which a preset was chosen, and how many variants were looked at."""
+
+    start: date
+    end: date
+    trials: int
+
+
+_FIRST_TUNING = Tuning(date(2013, 1, 1), date(2017, 6, 30), trials=125)
 
 
 @dataclass(frozen=True)
@@ -106,16 +117,19 @@ class Preset:
     """The settings that go with it."""
     exceptions: Mapping[str, Recipe] = field(default_factory=dict)
     """Models that take another recipe."""
-    tuned_on: tuple[date, date] | None = None
-    """The period of US data on which it was chosen."""
+    tuning: Tuning | None = None
+
+    @property
+    def tuned_on(self) -> tuple[date, date] | None:
+        return None if self.tuning is None else (self.tuning.start, self.tuning.end)
 
 
 PRESETS = {
-    "default": Preset(Recipe(), tuned_on=_FIRST_TUNING),
+    "default": Preset(Recipe(), tuning=_FIRST_TUNING),
     "enhanced": Preset(
         Recipe(ensemble=8),
         terms={"neutralize": True, "tranches": 4, "weighting": "risk", "target_volatility": 0.03},
-        tuned_on=_FIRST_TUNING,
+        tuning=_FIRST_TUNING,
     ),
     "paper": Preset(_PAPER, terms={"lag": 0}, exceptions={"attention": _DEEP_PAPER, "ann": _DEEP_PAPER}),
     "slides": Preset(
@@ -166,3 +180,16 @@ def with_preset(given: Mapping[str, Any]) -> dict[str, Any]:
     """Some settings, over those that their preset brings."""
     preset = PRESETS.get(str(given.get("preset", "default")))
     return {**(preset.terms if preset else {}), **given}
+
+
+def tuning_behind(preset: str, models: Collection[str], start: date, end: date) -> Tuning | None:
+    """The search that flatters a test of these models on real data from `start` to `end`, if one does.
+
+    >>> tuning_behind("default", ["switching"], date(2016, 1, 4), date(2020, 12, 31)).trials
+    125
+    >>> tuning_behind("default", ["switching"], date(2018, 1, 2), date(2020, 12, 31))
+    """
+    tuning = PRESETS[preset].tuning
+    if tuning is None or "switching" not in models or start > tuning.end or end < tuning.start:
+        return None
+    return tuning
