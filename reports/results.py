@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import pandas as pd
 
-from switchnet.reports.stats.performance import days_a_year, summarise
+from switchnet.errors import DataError
+from switchnet.reports.stats.performance import FIGURES, days_a_year, summarise
+from switchnet.reports.words import counted, span
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class ModelResult:
     """One model's backtest. Daily tables are indexed by `date`; rates are decimals."""
 
@@ -29,13 +32,28 @@ class ModelResult:
     """Each scored day whose 20-day return is known: rank_ic, cross_entropy (NaN unless the scores are a model's),
     names, and decile_1 (lowest scores) to decile_10: the mean 20-day return less the universe's."""
     sectors: pd.DataFrame | None = None
-    """Columns sector, date (month end), gross (that month's summed daily contributions), names (mean number held)."""
+    """Columns sector, date (month end), gross (that month's summed daily contributions), names (mean number held)
+    and, from format 2, weight (mean, long less short)."""
+    stocks: pd.DataFrame | None = None
+    """Each stock ever held: ticker, sector, its summed daily contributions while `long` and while `short`, and at the
+    last close its `weight` and its median daily dollar `volume`."""
+    drawdowns: pd.DataFrame | None = None
+    """Columns date (the first day of one of the worst falls), ticker, sector, gross: what the stock earned from then
+    to the trough, over the peak's equity."""
+    impact: pd.DataFrame | None = None
+    """Each day with trades: the `impact` that they would pay at a coefficient of 1, as a fraction of equity."""
+    decay: pd.DataFrame | None = None
+    """Columns horizon (in days), rank_ic (with the return over it), spread (the top decile's daily gain on the bottom
+    one, since the horizon before)."""
+    importance: pd.DataFrame | None = None
+    """Columns date, group, importance: one less the scores' correlation with those from another day's such inputs."""
     mask: pd.DataFrame | None = None
     """Each scored day: unit_1 to unit_33, the switch's weights for the first seed. They sum to 1."""
     seeds: pd.DataFrame | None = None
     """Columns seed, rank_ic, sharpe: each member of the ensemble traded alone."""
     training: pd.DataFrame | None = None
     """Columns year, seed, step, loss, validation_loss (mostly NaN)."""
+    read_scores: Callable[[], pd.DataFrame] | None = None
     ruined: bool = False
     run_year: float | None = None
     """Set by the `Run` that holds it, so that ruin, or a cut to fewer dates, leaves its year as it was."""
@@ -45,8 +63,36 @@ class ModelResult:
         """Trading days in a year, by which every rate is annualised."""
         return self.run_year or days_a_year(self.returns.index)
 
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Columns date, ticker, score, for every scored day. A stored run reads them from its folder each time."""
+        if self.read_scores is None:
+            raise DataError(f"The scores of {self.name} were not kept, or their file is gone. Run it again.")
+        return self.read_scores()
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+    def __repr__(self) -> str:
+        tables = [name for name, table in vars(self).items() if isinstance(table, pd.DataFrame)]
+        if self.read_scores:
+            tables.append("scores")
+        sharpe = FIGURES["sharpe"](summarise(self)["sharpe"])
+        return f"<ModelResult {self.name}: Sharpe {sharpe}. Tables: {', '.join(tables)}>"
+
+
+class Keeper(Protocol):
+    """What holds the rest of a run, such as its fits. `runners.run_folder` has one for a folder and one for memory."""
+
+    @property
+    def folder(self) -> Path: ...
+    @property
+    def summary(self) -> dict[str, Any]: ...
+    @property
+    def in_memory(self) -> Mapping[str, Any]:
+        """The settings that were Python objects, of which a folder holds no copy."""
+
+    def save(self, out: Path, overwrite: bool) -> Run: ...
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Run:
     """Several models on the same data and terms."""
 
@@ -64,6 +110,7 @@ class Run:
     simulated: bool = False
     folder: Path | None = None
     """Where the run is stored. A model's tear sheet is folder/NAME/tearsheet.html."""
+    keeper: Keeper | None = None
 
     def __post_init__(self) -> None:
         year = days_a_year(self.market.index)
@@ -75,3 +122,18 @@ class Run:
         """A row for each model, with the figures of summary.json."""
         rows = {name: summarise(model) for name, model in self.models.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+
+    def kept_by(self) -> Keeper:
+        if self.keeper is None:
+            raise DataError(f"{self!r} holds results alone, and no fits. Use the Run of switchnet.run or load_run.")
+        return self.keeper
+
+    def save(self, out: str | Path, *, overwrite: bool = False) -> Run:
+        """Write the run folder, pages and all, and return the run as it is stored there."""
+        return self.kept_by().save(Path(out), overwrite)
+
+    def __repr__(self) -> str:
+        sharpes = ", ".join(f"{name} {FIGURES['sharpe'](value)}" for name, value in self.summary["sharpe"].items())
+        data = "simulated data, " if self.simulated else ""
+        warnings = counted(len(self.warnings), "warning")
+        return f"<Run {self.name}: {data}{span(self.market.index)}, {warnings}. Sharpe: {sharpes}>"

@@ -50,8 +50,13 @@ def _cut_model(model: ModelResult, days: pd.Index) -> ModelResult:
         returns=within(model.returns),
         signal=within(model.signal),
         mask=None if model.mask is None else within(model.mask),
+        impact=None if model.impact is None else within(model.impact),
+        importance=None if model.importance is None else model.importance[model.importance["date"].isin(days)],
         # These are totals over months or over the whole run, and would not tie with the days that are left.
         sectors=None,
+        stocks=None,
+        drawdowns=None,
+        decay=None,
         seeds=None,
         ruined=model.ruined and model.returns.index[-1] <= days[-1],
     )

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from switchnet.errors import DataError, SettingsError
 from switchnet.files import file_digest
 from switchnet.runners.run_folder import names
-from switchnet.runners.run_folder.reading import Listing, is_finished, model_files, read_summary
+from switchnet.runners.run_folder.listing import Listing, is_finished, model_files, read_summary
 
 _OLD_SUMMARY = ".old-summary.json"
 

@@ -9,11 +9,12 @@ SUMMARY, SETTINGS, REPORT, MARKET = "summary.json", "settings.toml", "report.htm
 RUN_FILES = (SUMMARY, SETTINGS, REPORT, MARKET)
 
 SCORES, TEARSHEET, DROPPED = "scores.parquet", "tearsheet.html", "dropped.csv"
-TABLES = {
-    name: f"{name}.csv" for name in ("returns", "weights", "fills", "signal", "sectors", "mask", "seeds", "training")
-}
+ALWAYS_WRITTEN = ("returns", "weights", "fills", "signal")
+_WHERE_THEY_APPLY = ("sectors", "mask", "seeds", "training")
+SINCE_FORMAT_2 = ("stocks", "drawdowns", "impact", "decay", "importance")
+TABLES = {name: f"{name}.csv" for name in (*ALWAYS_WRITTEN, *_WHERE_THEY_APPLY, *SINCE_FORMAT_2)}
 """The file of each table of a `ModelResult`."""
-BY_DATE = ("returns", "signal", "mask")
+BY_DATE = ("returns", "signal", "mask", "impact")
 SAVED_MODEL = (MANIFEST, GIVEN, FIT.format("*"))
 MODEL_FILES = (*TABLES.values(), SCORES, TEARSHEET, DROPPED, *SAVED_MODEL)
 """Patterns for all that a model's folder may hold."""

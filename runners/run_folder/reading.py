@@ -2,64 +2,22 @@
 
 from __future__ import annotations
 
-import json
+import shutil
 import tomllib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.files import file_digest, read_csv
+from switchnet.files import atomic, file_digest, read_csv, write_text
 from switchnet.reports.results import ModelResult, Run
 from switchnet.runners.run_folder import names
-
-Listing = dict[str, str | None]
-"""A run's files, by their path within its folder, each with its digest. Format 1 recorded no digests."""
-_ALWAYS_WRITTEN = ("returns", "weights", "fills", "signal")
-
-
-def is_finished(folder: Path) -> bool:
-    return (folder / names.SUMMARY).exists()
-
-
-def model_files(folder: Path, models: Iterable[str], patterns: Iterable[str] = names.MODEL_FILES) -> list[str]:
-    """What is there under the names that those models' files take."""
-    found = (path for model in models for pattern in patterns for path in (folder / model).glob(pattern))
-    return [path.relative_to(folder).as_posix() for path in found]
-
-
-def _format_1_listing(folder: Path, models: list[str]) -> Listing:
-    needed = [f"{model}/{names.TABLES[table]}" for model in models for table in _ALWAYS_WRITTEN]
-    patterns = [pattern.replace("*", "[0-9]" * 4 + ".safetensors") for pattern in names.MODEL_FILES]
-    return dict.fromkeys([names.SETTINGS, names.REPORT, names.MARKET, *needed, *model_files(folder, models, patterns)])
-
-
-def _stays_inside(name: str) -> bool:
-    path = PurePosixPath(name)
-    return not path.is_absolute() and ".." not in path.parts and not {"\\", ":"} & set(name)
-
-
-def read_summary(path: Path, folder: Path) -> dict[str, Any]:
-    """The summary at `path`, of the run in `folder`, in today's format."""
-    try:
-        summary = json.loads(path.read_text(encoding="utf-8"))
-        later = summary["format"] > names.FORMAT
-        if not later:
-            models = list(summary["models"])
-            if "switchnet" not in summary["versions"] or not all(name.isidentifier() for name in models):
-                raise ValueError
-            if summary["format"] == 1:
-                summary["files"] = _format_1_listing(folder, models)
-            if not all(map(_stays_inside, summary["files"])):
-                raise ValueError
-    except (ValueError, LookupError, TypeError) as error:
-        raise DataError(f"{path} is damaged, or is not a run's. Restore it, or run it again.") from error
-    if later:
-        raise DataError(f"{folder} was written by a later switchnet. Upgrade to open it.")
-    return summary
+from switchnet.runners.run_folder.claiming import claim
+from switchnet.runners.run_folder.listing import Listing, is_finished, read_summary, summary_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +26,16 @@ class StoredRun:
     summary: dict[str, Any]
     strict: bool = True
     """False lets the audit read files that have changed, so as to say what is wrong in them."""
+    in_memory: Mapping[str, Any] = field(default_factory=dict)
+    """The settings that were Python objects, if the run was made in this process."""
 
     @classmethod
-    def open(cls, folder: str | Path, strict: bool = True) -> StoredRun:
-        folder = Path(folder)
+    def open(cls, run: str | Path | Run, strict: bool = True) -> StoredRun:
+        """A `Run` keeps the digests that it knew, so another run that has taken its folder is never read for it."""
+        if isinstance(run, Run):
+            keeper = run.kept_by()
+            return cls(keeper.folder, keeper.summary, strict, keeper.in_memory)
+        folder = Path(run)
         if not is_finished(folder):
             begun = (folder / names.LOCK).exists()
             advice = "It is unfinished: run its command again." if begun else "Name the --out of a run."
@@ -118,7 +82,12 @@ class StoredRun:
         figures = self.summary["models"][name]
         if self.strict and len(tables["returns"]) != figures["days"]:  # all that can be told of format 1
             raise DataError(f"{self.folder / name} has lost some of its days. Restore it, or run it again.")
-        return ModelResult(name=name, ruined=figures["ruined"], **tables)
+        read_scores = partial(self._anchored().scores, name) if (self.folder / name / names.SCORES).exists() else None
+        return ModelResult(name=name, ruined=figures["ruined"], read_scores=read_scores, **tables)
+
+    def _anchored(self) -> StoredRun:
+        """The same run, wherever the working directory moves."""
+        return replace(self, folder=self.folder.absolute())
 
     def settings(self) -> dict[str, Any]:
         table = tomllib.loads(self.path(names.SETTINGS).read_text(encoding="utf-8"))
@@ -135,9 +104,20 @@ class StoredRun:
             warnings=tuple(self.summary["warnings"]),
             simulated=self.summary["simulated"],
             folder=self.folder,
+            keeper=self._anchored(),
         )
 
+    def save(self, out: Path, overwrite: bool) -> Run:
+        """Copy the run's own files."""
+        if out.resolve() != self.folder.resolve():
+            with claim(out, list(self.summary["models"]), overwrite, ()) as staging:
+                for name in self.files:
+                    with atomic(staging / name) as scratch:
+                        shutil.copyfile(self.path(name), scratch)
+                write_text(staging / names.SUMMARY, summary_text(self.summary))
+        return replace(self, folder=out).load()
 
-def load_run(folder: str | Path) -> Run:
-    """Open a finished run. Only JSON, TOML and CSV are read."""
-    return StoredRun.open(folder).load()
+
+def load_run(folder: str | Path | Run) -> Run:
+    """Open a finished run. Only JSON, TOML and CSV are read, and Parquet if scores are asked for."""
+    return folder if isinstance(folder, Run) else StoredRun.open(folder).load()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import platform
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ import tomli_w
 from switchnet.files import file_digest, write_csv, write_parquet, write_text
 from switchnet.reports.results import ModelResult, Run, summarise
 from switchnet.runners.run_folder import names
+from switchnet.runners.run_folder.listing import summary_text
 from switchnet.runners.run_folder.sheets import drawing_sheets
 from switchnet.version import __version__
 
@@ -43,16 +43,21 @@ def _write_model(folder: Path, outcome: Outcome) -> None:
     write_parquet(folder / names.SCORES, outcome.scores)
 
 
+def write_tables(folder: Path, run: Run, outcomes: Sequence[Outcome], inferred: Sequence[str]) -> None:
+    """All but the pages and the summary. `inferred` names the settings that the data decided."""
+    settings: dict[str, Any] = run.settings | {names.INFERRED: {key: run.settings[key] for key in inferred}}
+    write_text(folder / names.SETTINGS, f"{names.SETTINGS_HEADER}\n{tomli_w.dumps(settings)}")
+    write_csv(folder / names.MARKET, run.market.reset_index())
+    for outcome in outcomes:
+        _write_model(folder / outcome.result.name, outcome)
+
+
 def write_results(folder: Path, run: Run, outcomes: Sequence[Outcome], inferred: Sequence[str]) -> None:
-    """All but the summary. `inferred` names the settings that the data decided."""
+    """All but the summary."""
     with drawing_sheets(folder, run):
         from switchnet.reports.run.page import write_report  # matplotlib and statsmodels take a second to load
 
-        settings: dict[str, Any] = run.settings | {names.INFERRED: {key: run.settings[key] for key in inferred}}
-        write_text(folder / names.SETTINGS, f"{names.SETTINGS_HEADER}\n{tomli_w.dumps(settings)}")
-        write_csv(folder / names.MARKET, run.market.reset_index())
-        for outcome in outcomes:
-            _write_model(folder / outcome.result.name, outcome)
+        write_tables(folder, run, outcomes, inferred)
         write_report(run, folder / names.REPORT)
 
 
@@ -71,4 +76,4 @@ def write_summary(folder: Path, run: Run, timings: Mapping[str, float], device: 
         "models": {name: summarise(model) for name, model in run.models.items()},
         "files": {path.relative_to(folder).as_posix(): file_digest(path) for path in files},
     }
-    write_text(folder / names.SUMMARY, json.dumps(summary, indent=2, allow_nan=False) + "\n")
+    write_text(folder / names.SUMMARY, summary_text(summary))
