@@ -1,4 +1,4 @@
-"""Which inputs a trained model's scores come from. It asks a fit for logits and nothing else, so any learner will do."""
+"""Which inputs a trained model's scores come from. A fit is asked only for logits, so any learner will do."""
 
 from __future__ import annotations
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from switchnet.errors import DataError, SettingsError
 from switchnet.feeds.bars import HISTORY, Bars
+from switchnet.feeds.calendar import next_day
 from switchnet.feeds.directory import NO_STOCK
 from switchnet.feeds.market import Market
 from switchnet.feeds.sources import Sources
@@ -88,7 +89,7 @@ def explain(
     stored = StoredRun.open(run)
     results, settings = stored.load(), stored_settings(stored, data, Sources, "device")
     settings, market = open_market(choose_models(settings, model or next(iter(settings.models))))
-    name = model if model in settings.models else next(iter(settings.models))
+    name = next(iter(settings.models))
     forecaster = stored_forecaster(stored, prepare(settings, market, fitted=True), settings.models[name])
     weights, kept = results.models[name].weights, stored.scores(name)
     day = _trading_day(market, weights["date"].max() if as_of is None else as_of, kept["date"].iloc[0])
@@ -151,7 +152,8 @@ def _rank(scores: pd.Series, ticker: str) -> int | None:
 
 def _scores_now(forecaster: Forecaster, market: Market, day: pd.Timestamp) -> pd.Series:
     """After the run's end. An old fit's scores would not be those behind that day's orders."""
-    if due := forecaster.lacks([Period.of(np.datetime64(day.date()), forecaster.recipe)]):
+    held_from = next_day(np.datetime64(day.date()), market.bars.dates)
+    if due := forecaster.lacks([Period.of(held_from, forecaster.recipe)]):
         raise DataError(f"The run has no fit of {forecaster.name} for {due[0]}. Run it again on the longer data.")
     forecast = forecaster.forecast(market.until(day).bars)
     if forecast is None:
@@ -204,9 +206,7 @@ def _driver_notes(forecaster: Forecaster, table: pd.DataFrame | None, score: flo
         return [f"{forecaster.name} is not trained on inputs of its own, so there are none to split its score among."]
     notes = []
     if forecaster.uses_market:
-        notes.append(
-            "The market's inputs are the same for every stock. They act by changing what the others count for."
-        )
+        notes.append("The market's inputs are the same for all stocks, and act by changing what the rest count for.")
     if abs((total := table["contribution"].sum()) - score) > _SAME_SCORE:
         notes.append(f"The data has changed since the run: on today's, the score and its parts come to {total:+.3f}.")
     return notes
