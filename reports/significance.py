@@ -1,6 +1,9 @@
 """Is it luck? Intervals and tests on series of returns. What cannot be estimated is NaN.
 
 `year` is the number of trading days in a year. Left out, it is measured on the returns' own dates.
+
+The regression and the bootstrap are a few lines of numpy, because statsmodels and arch take longer to import than a
+page takes to make. The tests hold them to both.
 """
 
 from __future__ import annotations
@@ -12,8 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from arch.bootstrap import CircularBlockBootstrap
-from statsmodels.regression.linear_model import OLS, RegressionResults
+from scipy.special import stdtr
 
 from switchnet.feeds.calendar import USUAL_YEAR
 from switchnet.reports.stats.performance import days_a_year, sharpe, varies
@@ -36,10 +38,25 @@ class Estimate(NamedTuple):
     p: float = math.nan
 
 
-def newey_west(values: np.ndarray, regressors: np.ndarray) -> RegressionResults:
-    """Least squares, with errors that allow for autocorrelation and changing variance."""
-    lags = int(4 * (len(values) / 100) ** (2 / 9))  # Newey and West's own rule of thumb
-    return OLS(values, regressors).fit(cov_type="HAC", cov_kwds={"maxlags": lags, "use_correction": True}, use_t=True)
+class Regression(NamedTuple):
+    slopes: np.ndarray
+    errors: np.ndarray
+    r_squared: float
+
+
+def newey_west(values: np.ndarray, regressors: np.ndarray) -> Regression:
+    """Least squares on [row, regressor], with errors that allow for autocorrelation and changing variance."""
+    rows, count = regressors.shape
+    lags = int(4 * (rows / 100) ** (2 / 9))  # Newey and West's own rule of thumb
+    inverse = np.linalg.pinv(regressors)
+    slopes = inverse @ values
+    residuals = values - regressors @ slopes
+    pulls = inverse * residuals  # [slope, row]: how far each row moves each slope
+    variance = np.square(pulls).sum(axis=1)
+    for lag in range(1, lags + 1):
+        variance += 2 * (1 - lag / (lags + 1)) * (pulls[:, lag:] * pulls[:, :-lag]).sum(axis=1)
+    r_squared = 1 - residuals.var() / values.var() if values.var() else math.nan
+    return Regression(slopes, np.sqrt(variance * rows / (rows - count)), float(r_squared))
 
 
 def mean_test(series: pd.Series) -> Estimate:
@@ -47,8 +64,9 @@ def mean_test(series: pd.Series) -> Estimate:
     series = series.dropna()
     if len(series) < MIN_PERIODS or not varies(series):
         return Estimate(float(series.mean()))
-    fit = newey_west(series.to_numpy(), np.ones(len(series)))
-    return Estimate(float(fit.params[0]), float(fit.tvalues[0]), float(fit.pvalues[0]))
+    fit = newey_west(series.to_numpy(), np.ones((len(series), 1)))
+    t = float(fit.slopes[0] / fit.errors[0])
+    return Estimate(float(fit.slopes[0]), t, 2 * float(stdtr(len(series) - 1, -abs(t))))
 
 
 def paired_test(first: pd.Series, second: pd.Series) -> Estimate:
@@ -93,8 +111,8 @@ def alpha(returns: pd.Series, factors: pd.DataFrame, year: float | None = None) 
     if len(returns) < MIN_DAYS or not varies(returns) or np.linalg.matrix_rank(design) < design.shape[1]:
         return pd.Series({"days": len(returns)})
     fit = newey_west(returns.to_numpy(), design)
-    figures = {"alpha": fit.params[0] * year, "t": fit.tvalues[0], "r_squared": fit.rsquared, "days": len(returns)}
-    return pd.Series(figures | dict(zip(factors, fit.params[1:], strict=True)))
+    figures = {"alpha": fit.slopes[0] * year, "t": fit.slopes[0] / fit.errors[0], "r_squared": fit.r_squared}
+    return pd.Series(figures | {"days": len(returns)} | dict(zip(factors, fit.slopes[1:], strict=True)))
 
 
 def bonferroni(p: float, comparisons: int) -> float:
@@ -105,8 +123,10 @@ def bonferroni(p: float, comparisons: int) -> float:
 @lru_cache(maxsize=1)
 def _resample_weights(days: int, seed: int) -> np.ndarray:
     """Each day's share of each resample: [resample, day]. All the models of a page reuse it."""
-    bootstrap = CircularBlockBootstrap(round(days ** (1 / 3)), np.arange(days), seed=seed)
-    return np.array([np.bincount(drawn, minlength=days) for (drawn,), _ in bootstrap.bootstrap(_RESAMPLES)]) / days
+    block = round(days ** (1 / 3))
+    starts = np.random.default_rng(seed).integers(days, size=(_RESAMPLES, math.ceil(days / block), 1))
+    drawn = (starts + np.arange(block)).reshape(_RESAMPLES, -1)[:, :days] % days
+    return np.array([np.bincount(resample, minlength=days) for resample in drawn]) / days
 
 
 def sharpe_interval(returns: pd.Series, seed: int = 0, year: float | None = None) -> tuple[float, float]:

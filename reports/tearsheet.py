@@ -25,7 +25,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from switchnet.files import atomic
-from switchnet.reports.html.charts import NO_METADATA
 from switchnet.reports.html.layout import TEMPLATES, render
 from switchnet.reports.stats.performance import (
     FIGURES,
@@ -58,6 +57,8 @@ _LONG_WEEKEND = pd.Timedelta(days=4)
 _LEAST_BETA = 0.2
 """The Treynor ratio divides by beta. Nearer to zero than this, it shows only the noise in beta."""
 _STILL_OPEN = "not yet"
+_NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+"""Without its date and web addresses, an SVG is the same on every run."""
 
 _metrics = quantstats.reports.metrics
 _html_table = quantstats.reports._html_table
@@ -161,7 +162,7 @@ def _save(years: list[int], **target: Any) -> None:
     height = figure.get_figheight()
     figure.set_figwidth(6.6)
     figure.subplots_adjust(left=0.12, right=0.98, bottom=0.65 / height, top=1 - 0.6 / height)
-    figure.savefig(**target, metadata=NO_METADATA)
+    figure.savefig(**target, metadata=_NO_METADATA)
 
 
 @contextmanager

@@ -64,7 +64,7 @@ def lean_slope(leans: pd.DataFrame, vix: pd.Series, signal: str) -> Interval:
         return Interval()
     regressors = np.column_stack([np.ones(len(months)), months["vix"] / 10])
     fit = newey_west(_WITH_VIX[signal] * months[signal].to_numpy(), regressors)
-    slope, error = float(fit.params[1]), float(fit.bse[1])
+    slope, error = float(fit.slopes[1]), float(fit.errors[1])
     return Interval.around(slope, error, len(months) - 1)  # the intercept takes one more degree of freedom
 
 

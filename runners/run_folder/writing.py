@@ -14,6 +14,7 @@ import tomli_w
 
 from switchnet.files import file_digest, write_csv, write_parquet, write_text
 from switchnet.reports.results import ModelResult, Run, summarise
+from switchnet.reports.run import page
 from switchnet.runners.run_folder import names
 from switchnet.runners.run_folder.listing import summary_text
 from switchnet.runners.run_folder.sheets import drawing_sheets
@@ -55,10 +56,8 @@ def write_tables(folder: Path, run: Run, outcomes: Sequence[Outcome], inferred: 
 def write_results(folder: Path, run: Run, outcomes: Sequence[Outcome], inferred: Sequence[str]) -> None:
     """All but the summary."""
     with drawing_sheets(folder, run):
-        from switchnet.reports.run.page import write_report  # matplotlib and statsmodels take a second to load
-
         write_tables(folder, run, outcomes, inferred)
-        write_report(run, folder / names.REPORT)
+        page.write_report(run, folder / names.REPORT)
 
 
 def write_summary(folder: Path, run: Run, timings: Mapping[str, float], device: str) -> None:

@@ -7,6 +7,7 @@ from arch.bootstrap import CircularBlockBootstrap
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from statsmodels.regression.linear_model import OLS
 
 from switchnet.feeds.calendar import nyse_days
 from switchnet.reports import significance
@@ -85,6 +86,14 @@ def test_the_paired_test_matches_newey_wests_formula_on_the_shared_dates(make):
     variance = centred @ centred + 2 * sum((1 - lag / 4) * centred[lag:] @ centred[:-lag] for lag in (1, 2, 3))
     t = gap.mean() / math.sqrt(variance / 54 / 53)
     assert significance.paired_test(first, second) == pytest.approx((gap.mean(), t, 2 * stats.t.sf(abs(t), 53)))
+
+
+def test_the_regression_matches_statsmodels():
+    values, *factors = no_signal("autocorrelated", markets=3, days=300).to_numpy().T
+    design = np.column_stack([np.ones(300), *factors])
+    theirs = OLS(values + factors[0], design).fit(cov_type="HAC", cov_kwds={"maxlags": 5, "use_correction": True})
+    ours = significance.newey_west(values + factors[0], design)
+    assert np.hstack(ours) == pytest.approx(np.hstack([theirs.params, theirs.bse, theirs.rsquared]))
 
 
 def test_the_interval_matches_archs_own_and_depends_only_on_the_seed(make):
