@@ -25,7 +25,7 @@ MONTH = 20
 HISTORY = 13 * MONTH
 """Daily returns that a stock needs before a model can score it."""
 
-_BY_STOCK = ("tickers", "sectors")
+_BY_STOCK = ("tickers", "sectors", "no_short")
 
 
 class Quotes(NamedTuple):
@@ -74,6 +74,8 @@ class Bars:
     index: np.ndarray | None = None
     vix: np.ndarray | None = None
     sectors: np.ndarray | None = None
+    no_short: np.ndarray | None = None
+    """[stock]: whether it must not be sold short."""
     features: Features | None = None
     market_features: Features | None = None
 

@@ -3,36 +3,36 @@
 1. `folders` finds the files, and `tables` opens each as a header and columns.
 2. `layouts` turns any layout into entries, and `grid` lays them out by date and stock.
 3. `prices` makes total returns and traded prices of them, as `vendors` says.
-4. `series`, `lists` and `members` add what is known beside the prices, and `quality` says what is amiss.
+4. `beside` adds the index, features and other tables, and `quality` says what is amiss.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
+from switchnet.feeds.beside.adding import with_beside
+from switchnet.feeds.beside.coverage import unused_features
+from switchnet.feeds.calendar import calendar_name
 from switchnet.feeds.directory import Directory
 from switchnet.feeds.market import NO_SECTOR, Market
 from switchnet.feeds.moves import examples
 from switchnet.feeds.readers import quality
 from switchnet.feeds.readers.folders import folder_notes, resolve
 from switchnet.feeds.readers.lists import read_no_short, read_sectors, read_tickers, sector_name
-from switchnet.feeds.readers.members import read_members
 from switchnet.feeds.readers.positions import read_positions
 from switchnet.feeds.readers.prices.forms import Form
 from switchnet.feeds.readers.prices.reading import Prices, read_prices
 from switchnet.feeds.readers.prices.splits import split_suspects
 from switchnet.feeds.readers.prices.trading_days import dated_delistings, tidy
 from switchnet.feeds.readers.scores import read_scores
-from switchnet.feeds.readers.series import Role, align, read_factors, read_series
+from switchnet.feeds.readers.series import read_factors, read_series
 from switchnet.feeds.readers.vendors import declared_columns
-from switchnet.feeds.sources import ROLES, Sources
+from switchnet.feeds.sources import Sources
 from switchnet.feeds.tables.headers import key
-from switchnet.feeds.tables.opening import source_name
 from switchnet.feeds.tickers import some
 
 __all__ = [
@@ -47,8 +47,6 @@ __all__ = [
     "read_tickers",
     "resolve",
 ]
-
-_SERIES: tuple[Role, ...] = ("index", "vix")
 
 
 @dataclass(frozen=True)
@@ -98,24 +96,15 @@ def inspect_market(given: Sources) -> Inspection:
     if sources.prices is None:
         lack = "No prices were given" if given.data is None else f"{given.data} holds no file or folder named prices"
         raise DataError(f"{lack}. Name them with --prices.")
-    others = {path.resolve() for role in ROLES if role != "prices" and isinstance(path := getattr(sources, role), Path)}
+    calendar = None if sources.calendar is None else calendar_name(sources.calendar)
+    others = {path.resolve() for path in replace(sources, prices=None).paths}
     prices = read_prices(sources.prices, declared, sources.date_format, others)
-    stocks = tidy(prices.name, prices.stocks)
+    stocks = tidy(prices.name, prices.stocks, calendar)
     prices = replace(prices, stocks=stocks)  # frees the untidy panels
     dates, about, notes = stocks.dates, stocks.about, folder_notes(given) + stocks.notes
-    beside = {role: panel for role, panel in stocks.panels.items() if not np.isnan(np.fmax.reduce(panel, axis=None))}
-    last_close: dict[str, pd.Timestamp] = {}
-    for role in _SERIES:
-        if (source := getattr(sources, role)) is not None:
-            series = read_series(source, role, sources.date_format, sources.columns)
-            beside[role], last_close[role] = align(series, dates, source_name(source, role)), series.index[-1]
+    panels = {role: panel for role, panel in stocks.panels.items() if not np.isnan(np.fmax.reduce(panel, axis=None))}
     ids = {ticker: known for ticker, known in about["id"].items() if known}
-    directory = Directory(tuple(about.index), ids, stocks.spells)
-    if sources.members is not None:
-        declared = declared_columns(sources.columns, "members")
-        beside["member"], found = read_members(sources.members, dates, directory, declared, sources.date_format)
-        notes += found
-    factors = None if sources.factors is None else read_factors(sources.factors, sources.date_format, sources.columns)
+    sectors = _sectors(sources, about, Directory(tuple(about.index), ids, stocks.spells), notes)
     market = Market(
         dates=dates,
         tickers=tuple(about.index),
@@ -124,16 +113,15 @@ def inspect_market(given: Sources) -> Inspection:
         ids=ids,
         spells=tuple(stocks.spells),
         delistings=dated_delistings(stocks),
-        last_close=last_close,
-        sectors=_sectors(sources, about, directory, notes),
-        factors=factors,
-        **beside,  # type: ignore[arg-type]
+        sectors=sectors,
+        warnings=tuple(notes),
+        **panels,  # type: ignore[arg-type]
     )
+    market, notes = with_beside(market, sources), []
     splits = split_suspects(market, about["basis"].to_numpy() != "declared")
     unadjusted = _unadjusted(prices, splits, notes)
-    # The checks screen the bars, which a copy of the market would have to do again.
-    object.__setattr__(market, "warnings", (*notes, *quality.data_warnings(market)))
-    refusals = tuple(filter(None, (quality.not_daily(prices.name, dates), unadjusted)))
+    market = market.noting([*notes, *quality.data_warnings(market)])
+    refusals = tuple(filter(None, (quality.not_daily(prices.name, dates), unadjusted, unused_features(market))))
     return Inspection(market, sources, prices.forms, splits, refusals)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from switchnet.feeds.bars import HISTORY, MONTH
-from switchnet.feeds.calendar import nyse_days
+from switchnet.feeds.calendar import NEW_YORK, calendar_name, trading_days, year_length
 from switchnet.feeds.market import Market
 
 SECTORS = ("Consumer", "Energy", "Finance", "Health", "Industry", "Technology")
@@ -31,15 +31,16 @@ def simulate(
     seed: int = 0,
     steady: float = 0.015,
     switch: float = 0.035,
+    calendar: str = NEW_YORK,
 ) -> Market:
     """`steady` and `switch` are each signal's daily expected return per deviation, as a share of daily noise."""
     random = np.random.default_rng(seed)
-    dates = nyse_days(np.datetime64(first), np.datetime64(last))
+    dates = trading_days(calendar, np.datetime64(first), np.datetime64(last))
     days = len(dates)
     spells = random.integers(_REGIME_DAYS // 2, _REGIME_DAYS * 3 // 2, days)
     stressed = np.cumsum(spells).searchsorted(np.arange(days), side="right") % 2 == 1
     volatility = pd.Series(np.where(stressed, 0.24, 0.11)).ewm(span=5).mean().to_numpy()
-    market = 0.0003 + volatility / np.sqrt(252) * random.standard_normal(days)
+    market = 0.0003 + volatility / np.sqrt(year_length(dates)) * random.standard_normal(days)
 
     own = np.zeros((HISTORY + days + 1, stocks))  # each stock's own path, in daily deviations
     for day in range(HISTORY, HISTORY + days):
@@ -59,6 +60,7 @@ def simulate(
     caps = prices * random.uniform(1e8, 5e8, stocks)
     return Market(
         dates=pd.DatetimeIndex(dates.astype("datetime64[ns]")),
+        calendar=calendar_name(calendar),
         tickers=tuple(f"SIM{number:05}" for number in range(stocks)),
         adjusted=prices,
         traded=prices.astype(np.float32),

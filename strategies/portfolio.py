@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,14 @@ from switchnet.strategies.terms import Terms
 
 LEG = 0.5
 MAX_LEVERAGE = 2.0
+
+
+class Held(NamedTuple):
+    """The book at a decision's close, before that day's trades."""
+
+    weights: np.ndarray
+    """Of every column of the bars, as signed shares of equity."""
+    equity: float
 
 
 def fewest_stocks(terms: Terms) -> int:
@@ -123,7 +132,7 @@ class Tranches:
         self._books: np.ndarray | None = None
         self._last_date = np.datetime64("NaT", "D")
 
-    def rebalance(self, bars: Bars, forecast: Forecast, periods: Iterable[int]) -> np.ndarray:
+    def rebalance(self, bars: Bars, forecast: Forecast, periods: Iterable[int], held: Held | None = None) -> np.ndarray:
         """Renew the tranches of those periods (all, the first time) and return the whole target."""
         weights = target_weights(bars, forecast, self._terms, self._name)
         if self._books is None:

@@ -25,6 +25,11 @@ def book_volatility(bars: Bars, weights: np.ndarray) -> float:
     return float(daily.std() * np.sqrt(recent_year(bars.dates))) if len(daily) >= MONTH else 0.0
 
 
+def most_traded(bars: Bars, stocks: np.ndarray, participation: float) -> np.ndarray:
+    """Dollars: that share of each stock's median daily volume over 60 days. 0 for a stock with none."""
+    return participation * np.nan_to_num(median_volume(bars, stocks).astype(np.float64))
+
+
 def impact_cost(bars: Bars, stocks: np.ndarray, values: np.ndarray, coefficient: float) -> np.ndarray:
     """Dollars: coefficient x daily volatility x sqrt(trade / median daily dollar volume), on the trade's value.
 

@@ -6,12 +6,14 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.feeds.sources import ROLES, Sources
+from switchnet.feeds.sources import ROLES, Source, Sources
 from switchnet.feeds.tables.opening import SUFFIXES, stem
+from switchnet.options import declared, flag
 
 _NOT_DATA = ("readme", "notes", "license", "licence")
 
@@ -39,27 +41,36 @@ def tables_in(folder: Path) -> list[Path]:
     return list(walk(folder))
 
 
+def _located(source: Source, role: str) -> Source:
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return source
+    if not isinstance(source, str | Path):
+        raise DataError(f"{role} is a {type(source).__name__}. Give a path, a DataFrame or a Series.")
+    if source in declared(Sources)[role].words:
+        return source
+    # Not resolve(): a link's own name gives the format, and the ticker.
+    path = Path(os.path.abspath(Path(source).expanduser()))
+    if source == "" or not path.exists():
+        raise DataError(f"{source} does not exist. Check the path given for {flag(role)}.")
+    return path
+
+
 def resolve(sources: Sources) -> Sources:
     """The same sources with each path absolute, and what `data` holds named singly. Any of them may be None."""
     held = [] if sources.data is None else _listed(Path(sources.data).expanduser())
-    found = {}
+    found: dict[str, Any] = {}
     for role in ROLES:
-        source = getattr(sources, role)
-        if source is None:
-            candidates = [path for path in held if path.name.lower().partition(".")[0] == role]
-            if len(candidates) > 1:
-                names = " and ".join(path.name for path in candidates)
-                raise DataError(f"{sources.data} holds {names}. Keep one, or name it with --{role}.")
-            source = next(iter(candidates), None)
-        if isinstance(source, str | Path):
-            # Not resolve(): a link's own name gives the format, and the ticker.
-            path = Path(os.path.abspath(Path(source).expanduser()))
-            if source == "" or not path.exists():
-                raise DataError(f"{source} does not exist. Check the path given for --{role}.")
-            source = path
-        elif not (source is None or isinstance(source, pd.DataFrame | pd.Series)):
-            raise DataError(f"{role} is a {type(source).__name__}. Give a path, a DataFrame or a Series.")
-        found[role] = source
+        given = vars(sources)[role]
+        in_folder = [path for path in held if path.name.lower().partition(".")[0].replace("-", "_") == role]
+        if declared(Sources)[role].many:
+            found[role] = tuple(_located(source, role) for source in given or in_folder)
+        elif given is not None:
+            found[role] = _located(given, role)
+        elif len(in_folder) > 1:
+            names = " and ".join(path.name for path in in_folder)
+            raise DataError(f"{sources.data} holds {names}. Keep one, or name it with {flag(role)}.")
+        elif in_folder:
+            found[role] = _located(in_folder[0], role)
     return replace(sources, data=None, **found)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from switchnet.feeds.market import Market
 from switchnet.feeds.moves import screen_warnings
+from switchnet.feeds.readers.survivors import survivors_warning
 from switchnet.feeds.tickers import plain_ticker, some
 
 _LEAST_LARGEST_CAP = 2e7
@@ -56,6 +57,8 @@ def _coverage(market: Market) -> Iterator[str]:
 def data_warnings(market: Market) -> Iterator[str]:
     yield from _coverage(market)
     yield from screen_warnings(market)
+    if not market.bars.age[-1].all() and (survivors := survivors_warning(market.bars)):  # else, that has said so
+        yield survivors
     dates = market.dates
     if len(holes := np.flatnonzero(np.diff(dates.to_numpy()) > _LONGEST_CLOSURE)):
         spans = [f"{dates[at]:%Y-%m-%d} to {dates[at + 1]:%Y-%m-%d}" for at in holes]

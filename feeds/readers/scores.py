@@ -13,7 +13,7 @@ from switchnet.feeds.directory import NO_STOCK, Directory
 from switchnet.feeds.market import Market
 from switchnet.feeds.readers.grid import Grid
 from switchnet.feeds.readers.layouts import Entries, find_layout, only_role, read_entries
-from switchnet.feeds.readers.stocks import STOCK_ROLES, Labels, match_stocks
+from switchnet.feeds.readers.stocks import STOCK_ROLES, Labels, match_market
 from switchnet.feeds.readers.vendors import declared_columns, headers_of
 from switchnet.feeds.sources import Source
 from switchnet.feeds.tables.dates import DateStyle, to_days
@@ -31,13 +31,8 @@ class Scores:
 
 def on_market(name: str, entries: Entries, directory: Directory) -> tuple[Grid, list[str]]:
     """Any dated table's entries on a grid whose tickers are the market's, and the names that matched no stock."""
-    found = match_stocks(entries.labels, directory, to_days(entries.days))
+    found = match_market(name, entries.labels, directory, to_days(entries.days))
     matched = found.columns != NO_STOCK
-    if not matched.any():
-        raise DataError(
-            f"{name} names no stock that is in the prices: it has {some(found.unknown)}, and they have "
-            f"{some(directory.tickers)}. Spell them as the prices do."
-        )
     entries = replace(entries, labels={"ticker": Labels(found.columns, list(directory.tickers))})
     return Grid(name, [entries if matched.all() else entries.only(matched)]), found.unknown
 

@@ -16,7 +16,7 @@ from switchnet.feeds.readers.grid import Grid
 from switchnet.feeds.readers.layouts import Layout, find_layout, only_role, open_prices, read_entries
 from switchnet.feeds.readers.quality import not_daily
 from switchnet.feeds.readers.vendors import FACTORS, SERIES, declared_columns, headers_of
-from switchnet.feeds.sources import Source
+from switchnet.feeds.sources import EQUAL, REALIZED, Source
 from switchnet.feeds.tables.dates import DateStyle
 from switchnet.feeds.tables.headers import Declared, Header, Wanted, key
 from switchnet.feeds.tables.opening import Table, open_table, source_name
@@ -27,7 +27,7 @@ MAX_GAP = 5
 MAX_STALE = 3
 """Trading days by which it may end before the stocks do."""
 
-Role = Literal["index", "vix"]
+Role = Literal["index", "vix", "benchmark"]
 _FRENCH_MISSING = (-99.99, -999.0)
 
 
@@ -76,7 +76,9 @@ def _open_series(source: Source, role: Role, declared: Declared) -> Table:
 
 
 def read_series(source: Source, role: Role, date_format: str | None = None, columns: Iterable[str] = ()) -> pd.Series:
-    """Daily closes of the index or VIX, on the table's own dates. `columns` is --columns."""
+    """Daily closes of the index, VIX or benchmark, on the table's own dates. `columns` is --columns."""
+    if isinstance(source, str) and source in (EQUAL, REALIZED):
+        raise DataError(f"--{role} {source} is made from the stocks, and this needs the real {role}. Give its file.")
     table = _open_series(source, role, declared_columns(columns, role))
     name = table.header.source
     grid = Grid(name, [read_entries(table, _series_layout(table.header, role), DateStyle(date_format))])
@@ -93,8 +95,17 @@ def read_series(source: Source, role: Role, date_format: str | None = None, colu
     return series
 
 
-def align(series: pd.Series, dates: pd.DatetimeIndex, name: str) -> np.ndarray:
-    """The newest close known on each of the stocks' dates."""
+def delayed(series: pd.Series, dates: pd.DatetimeIndex, lag: int) -> np.ndarray:
+    """The newest close known on each of the stocks' dates, if each is first known `lag` trading days after its own."""
+    if not lag:
+        newest = series.index.searchsorted(dates, side="right") - 1
+    else:
+        newest = np.r_[np.full(lag - 1, -1), series.index.searchsorted(dates) - 1][: len(dates)]
+    return np.where(newest >= 0, series.to_numpy()[newest], np.nan)
+
+
+def align(series: pd.Series, dates: pd.DatetimeIndex, name: str, lag: int = 0) -> np.ndarray:
+    """As `delayed`, for a series that must cover the stocks' dates."""
     newest = series.index.searchsorted(dates, side="right") - 1
     known = newest >= 0
     if not known.any():
@@ -117,7 +128,7 @@ def align(series: pd.Series, dates: pd.DatetimeIndex, name: str) -> np.ndarray:
             f"{name} has no close between {series.index[start]:%Y-%m-%d} and {series.index[start + 1]:%Y-%m-%d}. "
             f"At most {MAX_GAP} trading days are bridged. Fill the gap."
         )
-    return np.where(known, series.to_numpy()[newest], np.nan)
+    return delayed(series, dates, lag)
 
 
 def _read_factor_table(source: Source, date_format: str | None, declared: Declared) -> pd.DataFrame:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from switchnet.errors import DataError
 from switchnet.feeds.directory import ISSUE_MARK, NO_STOCK, Directory, plain_id
 from switchnet.feeds.tables.cells import Cells
 from switchnet.feeds.tables.headers import Header
-from switchnet.feeds.tickers import clean_ticker
+from switchnet.feeds.tickers import clean_ticker, some
 
 STOCK_ROLES = ("ticker", "id", "company", "issue")
 
@@ -86,7 +88,7 @@ class Matches:
     """What the table calls each entry."""
     by_id: bool
 
-    @property
+    @cached_property
     def unknown(self) -> list[str]:
         return self.names.distinct(self.columns == NO_STOCK)
 
@@ -102,3 +104,14 @@ def match_stocks(labels: Mapping[str, Labels], directory: Directory, dates: np.n
     if ids and ((known := directory.by_id(ids.texts)) != NO_STOCK).any():
         return Matches(np.where(ids.blank, columns, known[ids.codes]), ids, by_id=True)
     return Matches(columns, names, by_id=False)
+
+
+def match_market(name: str, labels: Mapping[str, Labels], directory: Directory, dates: np.ndarray) -> Matches:
+    """As `match_stocks`, for a dated table that is of no use unless it names some stock."""
+    found = match_stocks(labels, directory, dates)
+    if (found.columns == NO_STOCK).all():
+        raise DataError(
+            f"{name} names no stock that is in the prices: it has {some(found.unknown)}, and they have "
+            f"{some(directory.tickers)}. Spell them as the prices do."
+        )
+    return found

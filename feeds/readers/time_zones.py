@@ -6,8 +6,6 @@ import numpy as np
 
 from switchnet.feeds.calendar import DAY, nyse_days
 
-_SUNDAY_EXCHANGES = ("XTAE", "XSAU")
-"""Tel Aviv and Riyadh, whose weeks have run from Sunday to Thursday."""
 _MOST = 0.8
 """A shift moves every week. Holidays and gaps make a few weeks of any market look moved."""
 
@@ -19,18 +17,9 @@ def _has(dates: np.ndarray, present: np.ndarray, wanted: np.ndarray) -> np.ndarr
 
 
 def _fits_a_sunday_exchange(dates: np.ndarray) -> bool:
-    import exchange_calendars  # slow to import
-
     if np.isin(dates + DAY, nyse_days(dates[0], dates[-1] + DAY)).all():
         return False
-    for name in _SUNDAY_EXCHANGES:
-        try:
-            calendar = exchange_calendars.get_calendar(name, start=str(dates[0]), end=str(dates[-1]))
-        except ValueError:  # it does not reach these years
-            continue
-        if len(np.setxor1d(dates, calendar.sessions.to_numpy("datetime64[D]"))) <= len(dates) // 100:
-            return True
-    return False
+    return fitting_calendar(dates) in SUNDAY_EXCHANGES
 
 
 def shifted_date(dates: np.ndarray, present: np.ndarray) -> tuple[int, int] | None:

@@ -16,6 +16,8 @@ from switchnet.feeds.tables.headers import Declared, key
 _NAMES = {
     "date": "date dates dlycaldt datadate tradedate tradingdate pricedate observationdate asofdate caldt datum fecha "
     "datetime timestamp day time dt",
+    "available": "available availabledate dateavailable availableat availablefrom availableon datekey filingdate filed "
+    "rdq anndate announcementdate publicationdate publishdate published releasedate realtimestart",
     "ticker": "ticker symbol tickers symbols tickersymbol stocksymbol actsymbol tradingsymbol tic sym stock instrument "
     "financialinstrument asset code ric security tscode",
     "id": "permno lpermno permaticker securityid assetid",
@@ -75,6 +77,7 @@ FACTORS = {
 SERIES = {
     "index": ("index", "gspc", "spx", "sp500", "spindx", "spxindex"),
     "vix": ("vix", "vixcls", "vixindex", "vixhistory", "vixcurrent"),
+    "benchmark": ("benchmark",),
 }
 UNUSED = frozenset(("open", "high", "low"))
 """Never read, but a sign that the headers are fields and not tickers."""

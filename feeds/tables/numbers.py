@@ -38,11 +38,13 @@ def _undecorated(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, r"^(.*\d)-$", r"-\1")  # as some brokers do
 
 
-def _parse(cells: Cells, columns: list[int], skip_words: bool) -> np.ndarray:
+def _parse(cells: Cells, columns: list[int], skip_words: bool, true_and_false: bool) -> np.ndarray:
     """Columns of text as float64 [column, row]."""
     chunks = [chunk for column in columns for chunk in cells.columns[column].cast(pa.string()).chunks]
     coded = pa.chunked_array(chunks, pa.string()).fill_null("").dictionary_encode().combine_chunks()
     codes, texts = coded.indices.to_numpy().reshape(len(columns), -1), _undecorated(coded.dictionary)
+    if true_and_false:
+        texts = pc.replace_substring_regex(pc.replace_substring_regex(texts, "(?i)^true$", "1"), "(?i)^false$", "0")
     missing, point, comma = (_flags(texts, pattern) for pattern in (_MISSING, _POINT, _COMMA))
 
     def first(flags: np.ndarray) -> tuple[int, str]:
@@ -80,8 +82,13 @@ def _floats(values: pa.ChunkedArray) -> np.ndarray:
     return chunks[0] if len(chunks) == 1 else np.concatenate(chunks or [[]])
 
 
-def read_numbers(cells: Cells, columns: Sequence[int], *, skip_words: bool = False) -> list[np.ndarray]:
-    """Floats with NaN for a missing cell. With `skip_words`, a column that holds no number at all is all missing."""
+def read_numbers(
+    cells: Cells, columns: Sequence[int], *, skip_words: bool = False, flags: bool = False
+) -> list[np.ndarray]:
+    """Floats with NaN for a missing cell.
+
+    With `skip_words`, a column that holds no number at all is all missing. With `flags`, true and false are 1 and 0.
+    """
     found, texts = {}, []
     for column in columns:
         values = cells.columns[column]
@@ -92,7 +99,7 @@ def read_numbers(cells: Cells, columns: Sequence[int], *, skip_words: bool = Fal
         else:
             texts.append(column)
     if texts:
-        found |= zip(texts, _parse(cells, texts, skip_words), strict=True)
+        found |= zip(texts, _parse(cells, texts, skip_words, flags), strict=True)
     for column, values in found.items():
         if (infinite := np.isinf(values)).any():
             problem = f"{cells.headers[column]} is infinite. Mend it, or leave the cell empty."

@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from switchnet.feeds.bars import HISTORY
+from switchnet.feeds.beside.coverage import coverage
+from switchnet.feeds.calendar import year_length
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.load import Inspection, inspect_market
 from switchnet.feeds.market import Market
 from switchnet.feeds.moves import bad_ticks, booked_moves, booked_returns
-from switchnet.feeds.sources import ROLES, Sources
+from switchnet.feeds.sources import ROLES, Source, Sources
 from switchnet.feeds.tickers import some
 from switchnet.feeds.universe import eligible
 from switchnet.files import write_csv
@@ -35,6 +37,8 @@ class CheckResult:
     """layout, vendor, tables, role, header: how the prices were understood."""
     years: pd.DataFrame
     """By year, on its last day: stocks with a price, and those of them that are `eligible`."""
+    features: pd.DataFrame
+    """feature, file, first and last (day of use), coverage (of the universe), median_age, oldest, lag, limit."""
     first_test_month: pd.Period | None
     train_years: int
     suspects: pd.DataFrame
@@ -49,6 +53,7 @@ class CheckResult:
         paragraphs = [
             self._reading(),
             ["On each year's last day:", self.years.reset_index().to_string(index=False)],
+            self._features(),
             [self._first_month()],
             self._suspects(),
             _bullets("Warnings", self.warnings),
@@ -59,15 +64,26 @@ class CheckResult:
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
     def _reading(self) -> list[str]:
-        lines = [f"{'VIX' if role == 'vix' else role.capitalize()}: {name}" for role, name in self.files.items()]
+        lines = [
+            f"{'VIX' if role == 'vix' else role.capitalize().replace('_', ' ')}: {name}"
+            for role, name in self.files.items()
+        ]
         for (layout, vendor, tables), form in self.columns.groupby(["layout", "vendor", "tables"], sort=False):
             files = f", {tables:,} files" if tables > 1 else ""
             lines.append(f"Layout: {layout}, {vendor}{files}")
             lines += [f"  {row.role:<19}{row.header or '(unnamed)'}" for row in form.itertuples()]
         dates, tickers = self.market.dates, self.market.tickers
         lines.append(f"Dates: {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}, {len(dates):,} trading days")
+        lines.append(f"Calendar: {self.market.calendar}, {year_length(dates):.0f} days a year")
         lines.append(f"Stocks: {len(tickers):,} ({some(tickers, 5)})")
         return lines
+
+    def _features(self) -> list[str]:
+        if self.features.empty:
+            return []
+        formats = {"coverage": "{:.0%}".format, "median_age": "{:.0f}".format, "oldest": "{:.0f}".format}
+        table = self.features.drop(columns="file").to_string(index=False, formatters=formats, na_rep="-")
+        return ["Features (coverage of the universe; ages and limit in days; lag in trading days):", table]
 
     def _first_month(self) -> str:
         if self.first_test_month is not None:
@@ -83,6 +99,10 @@ class CheckResult:
             title += f", of which the first {_SHOWN}"
         shown = self.suspects.head(_SHOWN).itertuples()
         return [title, *(f"  {s.date:%Y-%m-%d}  {s.ticker:<8} {s.move:>+10,.1%}  {s.problem}" for s in shown)]
+
+
+def _shown(source: Source) -> str:
+    return str(source) if isinstance(source, Path) else "a table"
 
 
 def _bullets(title: str, sentences: tuple[str, ...]) -> list[str]:
@@ -114,9 +134,9 @@ def check(*, export: str | Path | None = None, overwrite: bool = False, **settin
     found, train_years = inspect_market(resolved.only(Sources)), resolved.train_years
     market = found.market
     filtered, filter_notes = with_price_filter(resolved, market)
-    given = {role: source for role in ROLES if (source := getattr(found.sources, role)) is not None}
+    given = {role: tables for role in ROLES if (tables := found.sources.tables(role))}
     if export is not None:
-        output = Output("check", overwrite, [source for source in given.values() if isinstance(source, Path)])
+        output = Output("check", overwrite, found.sources.paths)
         output.write(Path(export), lambda path: write_csv(path, booked_returns(market)))
     columns = [
         (
@@ -131,9 +151,10 @@ def check(*, export: str | Path | None = None, overwrite: bool = False, **settin
     first = first_test_day(market.bars, train_years)
     return CheckResult(
         market=market,
-        files={role: str(source) if isinstance(source, Path) else "a table" for role, source in given.items()},
+        files={role: ", ".join(map(_shown, tables)) for role, tables in given.items()},
         columns=pd.DataFrame(columns, columns=["layout", "vendor", "tables", "role", "header"]),
         years=_years(market, filtered.only(Universe)),
+        features=coverage(market, filtered.only(Universe)),
         first_test_month=None if first is None else market.dates[first].to_period("M"),
         train_years=train_years,
         suspects=_suspects(found),

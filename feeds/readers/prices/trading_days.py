@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.feeds.calendar import nyse_days
+from switchnet.feeds.calendar import NEW_YORK, WEEKDAYS, fitting_calendar, trading_days
 from switchnet.feeds.readers.prices.returns import Stocks
 from switchnet.feeds.readers.vendors import is_index
 from switchnet.feeds.tickers import some
@@ -20,14 +20,18 @@ def days_text(dates: pd.DatetimeIndex) -> str:
     return some(list(dates.strftime("%Y-%m-%d")))
 
 
-def _market_closed(dates: pd.DatetimeIndex) -> np.ndarray:
-    days = dates.to_numpy("datetime64[D]")
-    weekend = ~np.is_busday(days)
-    return weekend if weekend.all() else ~np.isin(days, nyse_days(days[0], days[-1]))  # the calendar is slow to build
+def _closed(days: np.ndarray, stray: np.ndarray, calendar: str | None) -> np.ndarray:
+    """Those of the stray days on which the exchange was closed. The other days say which exchange it is."""
+    if calendar is None:
+        fitting = None if stray.all() else fitting_calendar(days[~stray])
+        calendar = NEW_YORK if fitting is None or fitting == WEEKDAYS else fitting
+    return stray & ~np.isin(days, trading_days(calendar, days[stray][0], days[stray][-1]))
 
 
-def _real_days(dates: pd.DatetimeIndex, adjusted: np.ndarray, counts: np.ndarray, notes: list[str]) -> np.ndarray:
-    """Rows to keep. A day goes if New York was closed, and half the stocks lack a price or no price moved."""
+def _real_days(
+    dates: pd.DatetimeIndex, adjusted: np.ndarray, counts: np.ndarray, calendar: str | None, notes: list[str]
+) -> np.ndarray:
+    """Rows to keep. A day goes if the exchange was closed, and half the stocks lack a price or no price moved."""
     rows = np.flatnonzero(counts)
     counts = counts[rows]
     # The first row has no past to be compared with.
@@ -39,7 +43,8 @@ def _real_days(dates: pd.DatetimeIndex, adjusted: np.ndarray, counts: np.ndarray
         frozen[at] = not ((today > before).any() or (today < before).any())
     # One or two prices stand still by chance, and on a real day.
     stray = thin | (frozen & (counts > 2))
-    stray[stray] = _market_closed(dates[rows[stray]])
+    if stray.any():
+        stray = _closed(dates[rows].to_numpy("datetime64[D]"), stray, calendar)
     if stray.any():
         notes.append(f"Left out, as the market was closed and few prices moved: {days_text(dates[rows[stray]])}.")
     if (few := thin & ~stray & (usual > 4)).any():
@@ -47,7 +52,7 @@ def _real_days(dates: pd.DatetimeIndex, adjusted: np.ndarray, counts: np.ndarray
     return rows[~stray]
 
 
-def tidy(name: str, stocks: Stocks) -> Stocks:
+def tidy(name: str, stocks: Stocks, calendar: str | None) -> Stocks:
     """Drop indices, tickers with no price and days that were not traded."""
     notes, tickers, adjusted = list(stocks.notes), stocks.about.index, stocks.panels["adjusted"]
     priced = ~np.isnan(adjusted)
@@ -64,7 +69,7 @@ def tidy(name: str, stocks: Stocks) -> Stocks:
     counts = priced.sum(axis=1)
     exits = stocks.delistings[~stocks.delistings["priced"] & stocks.delistings["ticker"].isin(tickers[keep])]
     np.add.at(counts, stocks.dates.get_indexer(exits["date"]), 1)
-    rows = _real_days(stocks.dates, adjusted, counts, notes)
+    rows = _real_days(stocks.dates, adjusted, counts, calendar, notes)
     if keep.all() and len(rows) == len(stocks.dates):
         return replace(stocks, notes=notes)
     panels = {role: np.ascontiguousarray(panel[np.ix_(rows, keep)]) for role, panel in stocks.panels.items()}

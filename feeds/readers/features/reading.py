@@ -1,0 +1,145 @@
+"""From the files that --features and --market-features name to `FeatureRows`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from switchnet.errors import DataError
+from switchnet.feeds.directory import Directory
+from switchnet.feeds.features import FeatureRows, Features, joined
+from switchnet.feeds.limits import refuse_past_memory
+from switchnet.feeds.readers.features.keys import THE_MARKET, Keys, feature_layout, known_days, read_keys, unplaced
+from switchnet.feeds.readers.features.timing import timed_rows
+from switchnet.feeds.readers.folders import tables_in
+from switchnet.feeds.readers.layouts import Entries, Layout, read_entries
+from switchnet.feeds.readers.stocks import STOCK_ROLES
+from switchnet.feeds.readers.vendors import declared_columns, headers_of
+from switchnet.feeds.sources import Source, Sources
+from switchnet.feeds.tables.dates import DateStyle, day_text
+from switchnet.feeds.tables.headers import Wanted
+from switchnet.feeds.tables.numbers import read_numbers
+from switchnet.feeds.tables.opening import Table, open_table
+from switchnet.feeds.tickers import some
+from switchnet.options import flag
+
+_CELLS_AT_ONCE, _PASSES = 20_000_000, 8
+"""A larger table is read in a few passes over its columns, so that it is never whole in float64."""
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+def _long_columns(table: Table, layout: Layout, height: int) -> Iterator[np.ndarray]:
+    columns = [column for (column,) in layout.numbers.values()]
+    step = max(_CELLS_AT_ONCE // max(height, 1), -(-len(columns) // _PASSES))
+    for at in range(0, len(columns), step):
+        batch = columns[at : at + step]
+        yield from read_numbers(table.read([], batch).head(height), batch, skip_words=True, flags=True)
+
+
+def _values(
+    name: str, entries: Entries, keys: Keys, columns: Sequence[str], numbers: Iterable[np.ndarray]
+) -> tuple[list[str], np.ndarray]:
+    """The columns that hold numbers, and their values: float32 [key, column]."""
+    size = len(keys.entries), len(columns)
+    refuse_past_memory(f"{name} has {size[0]:,} rows", 4 * size[0] * size[1], "Keep fewer features or years.")
+    values, strays = np.empty(size, np.float32), np.flatnonzero(unplaced(entries))
+    filled: list[str] = []
+    for column, whole in zip(columns, numbers, strict=True):
+        if (lost := ~np.isnan(whole[strays])).any():
+            place = entries.at(strays[lost.argmax()])
+            raise DataError(f"{place}: the row has no date or no ticker. Fill it in, or delete the row.")
+        kept = whole.clip(-_LARGEST, _LARGEST).astype(np.float32)[keys.entries]
+        if not np.isnan(kept).all():
+            values[:, len(filled)] = kept
+            filled.append(column)
+    if not filled:
+        raise DataError(f"{name} has no numbers under {some(columns)}. A feature is a column of numbers.")
+    return filled, values[:, : len(filled)]
+
+
+def _without_repeats(
+    entries: Entries, keys: Keys, values: np.ndarray, columns: Sequence[str], tickers: Sequence[str]
+) -> tuple[Keys, np.ndarray]:
+    """Rows with the same keys must agree, but for blanks."""
+    repeats = keys.repeats()
+    for at in repeats.tolist():
+        one, other = values[at], values[at + 1]
+        if (differ := (one < other) | (one > other)).any():
+            column = int(differ.argmax())
+            hint = " If the table is about stocks, give it as --features." if tickers[0] == THE_MARKET else ""
+            raise DataError(
+                f"{entries.at(keys.entries[at + 1])}: {tickers[keys.stocks[at]]} has two {columns[column]} values for "
+                f"{day_text(keys.days[at])} ({one[column]:.7g} and {other[column]:.7g}). Keep one; the other is in "
+                f"{entries.at(keys.entries[at])}.{hint}"
+            )
+        np.copyto(other, one, where=np.isnan(other))
+    if not len(repeats):
+        return keys, values
+    last = np.delete(np.arange(len(values)), repeats)
+    return keys.only(last), values[last]
+
+
+def _read_table(source: Source, directory: Directory | None, sources: Sources, notes: list[str]) -> list[FeatureRows]:
+    role, naming = ("market_features", ()) if directory is None else ("features", STOCK_ROLES)
+    declared, style = declared_columns(sources.columns, role), DateStyle(sources.date_format)
+    wanted = Wanted(role, headers_of("date", "available", *naming), declared, series=True, has_tickers=bool(naming))
+    table = open_table(source, wanted)
+    name, layout = table.header.source, feature_layout(table.header, source, directory)
+    numbers: Iterable[np.ndarray]
+    if layout.kind == "wide":
+        entries = read_entries(table, layout, style)
+        numbers, known = entries.numbers.values(), entries.days
+        used = ~np.isnan(*numbers)
+    else:
+        entries = read_entries(table, replace(layout, numbers={}), style)
+        numbers, known = _long_columns(table, layout, entries.height), known_days(table, entries, style)
+        used = ~unplaced(entries)
+    notes += entries.notes
+    keys = read_keys(name, entries, known, used, directory, notes)
+    columns, values = _values(name, entries, keys, list(layout.numbers), numbers)
+    if left_out := [column for column in layout.numbers if column not in columns]:
+        notes.append(f"Columns of {name} that hold no numbers are left out: {some(left_out, 5)}.")
+    tickers = [THE_MARKET] if directory is None else directory.tickers
+    keys, values = _without_repeats(entries, keys, values, columns, tickers)
+    if directory is not None:
+        return [timed_rows(name, columns, keys, values, sources, notes)]
+    # The market's series keep their own holidays and frequencies, so each has only the rows that it fills.
+    return [
+        timed_rows(name, [column], keys.only(filled), values[filled, at, None], sources, notes)
+        for at, (column, filled) in enumerate(zip(columns, ~np.isnan(values.T), strict=True))
+    ]
+
+
+def read_features(sources: Sources, directory: Directory | None, notes: list[str]) -> tuple[FeatureRows, ...]:
+    """The stocks' features or, with no `directory`, the market's. A folder stands for the tables in it."""
+    role = "market_features" if directory is None else "features"
+    tables: list[FeatureRows] = []
+    for source in sources.tables(role):
+        parts = tables_in(Path(source)) if isinstance(source, str | Path) and Path(source).is_dir() else [source]
+        if not parts:
+            raise DataError(f"{source} holds no tables. Check the path given for {flag(role)}.")
+        tables += [rows for part in parts for rows in _read_table(part, directory, sources, notes)]
+    owners: dict[str, str] = {}
+    for rows in tables:
+        for column in rows.columns:
+            if column in owners:
+                raise DataError(f"{owners[column]} and {rows.name} both have the feature {column}. Rename one.")
+            owners[column] = rows.name
+    return tuple(tables)
+
+
+def join_features(
+    tables: Source | Sequence[Source],
+    dates: np.ndarray,
+    tickers: Sequence[str] | None,
+    lag: int | None = None,
+    max_age: int | None = None,
+) -> Features | None:
+    """Read tables and join them as of `dates`, which are trading days. With no `tickers`, they describe the market."""
+    given = tuple(tables) if isinstance(tables, list | tuple) else (tables,)
+    sources = Sources(features=given, market_features=given, feature_lag=lag, feature_max_age=max_age)
+    rows = read_features(sources, None if tickers is None else Directory(tuple(tickers)), [])
+    return joined(rows, np.asarray(dates, "datetime64[D]"), 1 if tickers is None else len(tickers))
