@@ -39,11 +39,11 @@ class Formula(Forecaster):
 
     @classmethod
     def unfitted(cls, model: Model, universe: Universe, training: Training, bars: Bars) -> Formula:
-        return cls(model.name, universe)
+        return cls(model.name, universe, model.source)
 
     @classmethod
     def read(cls, model: Model, universe: Universe, folder: Path, manifest: Manifest, device: str) -> Formula:
-        return cls(model.name, universe)
+        return cls(model.name, universe, model.source)
 
     def forecast(self, bars: Bars) -> Forecast | None:
         return self._score(bars, eligible(bars, self.universe))
@@ -53,7 +53,7 @@ class Formula(Forecaster):
         return lambda day: self._score(walk.bars.through(day), universes[day])
 
     def _score(self, bars: Bars, stocks: np.ndarray) -> Forecast | None:
-        return Forecast(stocks, FORMULAS[self.name](bars, stocks)) if len(bars.dates) > HISTORY else None
+        return Forecast(stocks, FORMULAS[self.source](bars, stocks)) if len(bars.dates) > HISTORY else None
 
 
 class ScoreTable(Forecaster):

@@ -40,6 +40,9 @@ class Member:
 class Ensemble(ABC):
     """The fitted members of one fold."""
 
+    lost = False
+    """Whether they were kept outside the run folder and are gone, so that they have to be fitted again."""
+
     @abstractmethod
     def logits(self, inputs: Inputs) -> np.ndarray:
         """[member, stock]."""

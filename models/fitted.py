@@ -24,9 +24,9 @@ from switchnet.models.forecaster import Daily, Forecast, Forecaster
 from switchnet.models.inputs.dataset import Dataset
 from switchnet.models.inputs.features import Inputs, InputSpec, day_inputs
 from switchnet.models.manifest import FIT, Manifest
-from switchnet.models.recipes import PRESETS, Recipe, Training
+from switchnet.models.own.files import UserCode
+from switchnet.models.recipes import Recipe, Training
 from switchnet.models.registry import Model
-from switchnet.models.user_code import UserCode
 from switchnet.models.walkforward import WalkForward
 from switchnet.progress import Track, silent
 
@@ -38,7 +38,7 @@ class Fitted(Forecaster):
     """The user's own, which a subclass loads when it is made."""
 
     def __init__(self, model: Model, universe: Universe, inputs: InputSpec, recipe: Recipe, device: str) -> None:
-        super().__init__(model.name, universe)
+        super().__init__(model.name, universe, model.source)
         self.kind, self.inputs, self.recipe, self.device = model.kind, inputs, recipe, device
         self.gives_logits = recipe.label == "median"
 
@@ -55,19 +55,16 @@ class Fitted(Forecaster):
 
     @classmethod
     def unfitted(cls, model: Model, universe: Universe, training: Training, bars: Bars) -> Self:
-        recipe = training.recipe(model.name)
+        recipe = training.recipe(model.source)
         made = cls(model, universe, InputSpec.for_data(bars, recipe), recipe, training.device)
-        made.seeds = training.seeds(model.name)
-        if training.dropout is None and recipe.dropout != PRESETS[training.preset].recipe.dropout:
-            reason = "with the preset's own, its 22 layers learn nothing"
-            made.notes = [f"{model.name} uses a dropout of {recipe.dropout:g}: {reason}."]
+        made.seeds = training.seeds(model.source)
         return made
 
     @classmethod
     def read(cls, model: Model, universe: Universe, folder: Path, manifest: Manifest, device: str) -> Self:
         made = cls(model, universe, InputSpec.from_json(manifest["inputs"]), Recipe(**manifest["recipe"]), device)
         if made.code is not None and not made.code.matches(manifest["code"], manifest["format"]):
-            raise SettingsError(f"{model} has changed since {folder} was fitted. Restore the file, or run it again.")
+            raise SettingsError(f"{model} has changed since {folder} was fitted. Restore its code, or run it again.")
         made.seeds = manifest["seeds"]
         periods = [Period(int(entry["year"]), int(entry.get("month", 1))) for entry in manifest["fits"]]
         made.fits = [
@@ -115,7 +112,7 @@ class Fitted(Forecaster):
             )
 
     def lacks(self, periods: Iterable[Period]) -> list[Period]:
-        return sorted(set(periods) - {fit.period for fit in self.fits})
+        return sorted(set(periods) - {fit.period for fit in self.fits if not fit.ensemble.lost})
 
     def fit(self, walk: WalkForward, track: Track = silent, cached: bool = True) -> Self:
         folds = [fold for fold in walk.folds if self.lacks([fold.period])]
@@ -134,7 +131,7 @@ class Fitted(Forecaster):
             for fold, ensemble in zip(folds, self.train(data, members, track, cached), strict=True)
         ]
         fitted = copy.copy(self)
-        fitted.fits = sorted([*self.fits, *fits], key=lambda fit: fit.seen_through)
+        fitted.fits = [fit for _, fit in sorted({fit.period: fit for fit in [*self.fits, *fits]}.items())]
         fitted.made_with = self.made_with or self.environment()
         return fitted
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from types import MappingProxyType
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from switchnet.models.inputs.features import InputSpec
 from switchnet.models.manifest import MANIFEST, Manifest, manifest_text, read_manifest
 from switchnet.models.ranks import z_scores
 from switchnet.models.recipes import Recipe, Training
-from switchnet.models.registry import BUILT_IN, KINDS, Kind, Model, parse_model
+from switchnet.models.registry import KINDS, Kind, Model, model_texts, parse_model
 from switchnet.models.walkforward import WalkForward
 from switchnet.options import declared
 from switchnet.progress import Track, silent
@@ -40,7 +40,7 @@ class Forecast:
     """One day's scores. Higher is better."""
 
     stocks: np.ndarray
-    """Columns of the bars."""
+    """Columns of the bars, ascending."""
     scores: np.ndarray
     logits: np.ndarray | None = None
     """[member, stock], from a trained model."""
@@ -79,8 +79,8 @@ class Forecaster(ABC):
     made_with = ""
     """The `environment` in which it was fitted, once it has been."""
 
-    def __init__(self, name: str, universe: Universe) -> None:
-        self.name, self.universe = name, universe
+    def __init__(self, name: str, universe: Universe, source: str = "") -> None:
+        self.name, self.universe, self.source = name, universe, source
 
     @staticmethod
     def create(model: Model, universe: Universe, training: Training, bars: Bars) -> Forecaster:
@@ -88,25 +88,26 @@ class Forecaster(ABC):
         return resolve_name(model.kind.forecaster).unfitted(model, universe, training, bars)
 
     @staticmethod
-    def load(folder: str | Path, device: str = "auto", model: str | None = None) -> Forecaster:
+    def load(folder: str | Path, device: str = "auto", model: Any = ()) -> Forecaster:
         """Open one model's folder of a run, such as runs/real/switching.
 
-        No code is taken from the folder. For a model of your own, name it again: `model="file.py:Class"`.
-        It scores on the CPU unless `device` is "cuda". Any further fit is trained on `device`.
+        No code is taken from the folder. For a model of your own, name it again: `model="file.py:Class"`, or
+        `model={"name": object}`. It scores on the CPU unless `device` is "cuda". Further fits are trained on `device`.
         """
         folder = Path(folder)
-        manifest = read_manifest(folder)
-        saved = Model(manifest["name"], KINDS[manifest["kind"]])
-        if saved.kind.trained and saved.name not in BUILT_IN:
-            if model is None or parse_model(model).name != saved.name:
-                raise SettingsError(
-                    f"{folder} is a user's own model, and a run holds no code. Name it: file.py:{saved.name}."
-                )
-            saved = parse_model(model)
+        manifest, named = read_manifest(folder), {own.name: own for own in map(parse_model, model_texts(model or ()))}
+        saved = Model(manifest["name"], KINDS[manifest["kind"]], manifest["source"])
+        if saved.name in named:
+            saved = named[saved.name].of_kind(saved.kind)
+        elif saved.is_own and saved.source.isidentifier():
+            raise SettingsError(
+                f"{folder} is a user's own model, and a run holds no code. Name it: file.py:{saved.source}."
+            )
         universe = Universe(**manifest["universe"])
         forecaster = resolve_name(saved.kind.forecaster).read(saved, universe, folder, manifest, device)
         forecaster.made_with = manifest["made_with"]
-        return forecaster
+        parts = {name: Forecaster.load(folder.parent / name, device, model) for name in manifest.get("parts", ())}
+        return forecaster.made_of(parts)
 
     @abstractmethod
     def forecast(self, bars: Bars) -> Forecast | None:
@@ -119,6 +120,10 @@ class Forecaster(ABC):
     def scoring(self) -> AbstractContextManager[None]:
         """Wrap calls made from several threads, and any call of a fit."""
         return nullcontext()
+
+    def made_of(self, others: Mapping[str, Forecaster]) -> Self:
+        """With the run's other models, by name, in place of any that it is built from."""
+        return self
 
     def check(self, walk: WalkForward) -> None:  # noqa: B027
         """Refuse, before any training, what would fail in it."""
@@ -152,6 +157,7 @@ class Forecaster(ABC):
         manifest = {
             "name": self.name,
             "kind": self.kind.name,
+            "source": self.source,
             "made_with": self.made_with or self.environment(),
             "universe": {key: vars(self.universe)[key] for key in declared(Universe)},
         }

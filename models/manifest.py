@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from switchnet.errors import DataError
-from switchnet.models.registry import BUILT_IN, NETWORK, SCORES, TABLE
+from switchnet.models.registry import FORMULA, NETWORK, SCORES, TABLE
 
 MANIFEST, GIVEN, FIT = "model.json", "given.parquet", "fit-{}"
 """The manifest, a user's table of scores, and each fit's file without its ending."""
@@ -33,8 +33,8 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def _from_format_1(old: Manifest) -> Manifest:
-    kind = TABLE if old["name"] == SCORES else BUILT_IN.get(old["name"], NETWORK)
-    new = old | {"kind": kind.name, "made_with": "switchnet 0.1.0"}
+    kind = {SCORES: TABLE, "momentum": FORMULA, "reversal": FORMULA}.get(old["name"], NETWORK)
+    new = old | {"kind": kind.name, "source": old["name"], "made_with": "switchnet 0.1.0"}
     if kind is NETWORK:
         renamed = {"literal_inputs": "paper_inputs", "rate": "learning_rate", "memory": "beta2"}
         recipe = {renamed.get(key, key): value for key, value in old["recipe"].items()} | {"width": 33}

@@ -85,7 +85,7 @@ def _default_out(name: str) -> Path:
 
 overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace what is in the way, but never an input.")
 config_option = click.option("--config", type=PATH, help="TOML file of settings. Flags win.")
-stored_model = click.option("--model", multiple=True, help="Only this model of the run; file.py:Class for your own.")
+stored_model = click.option("--model", multiple=True, help="Only this model of the run; file.py:Name for your own.")
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -187,7 +187,7 @@ def audit(folder: Path, **options: Any) -> None:
 @click.option("--as-of", metavar="DATE", help="Decide at this close.  [default: the data's last, if it is current]")
 @click.option("--positions", type=PATH, help="Table of ticker and signed shares now held.  [default: none]")
 @click.option("--no-short", type=PATH, help="File of tickers that must not be sold short.")
-@click.option("--model", help="Which model of the run; file.py:Class for your own.  [default: its first]")
+@click.option("--model", multiple=True, help="Which model of the run; file.py:Name for your own.  [default: its first]")
 @settings(Sources, "scores", "device", inherited=True)
 @overwrite_flag
 def orders(folder: Path, **options: Any) -> None:

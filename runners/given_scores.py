@@ -6,8 +6,8 @@ for want of newer scores: a gap is refused, and the test ends where the scores d
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,8 @@ MOVED = "Scores on"
 
 @dataclass(frozen=True, eq=False)
 class GivenScores:
+    flag: str
+    """How messages name it."""
     table: pd.DataFrame
     """date (as given), ticker, score, and `used_on`: the trading day at whose close they decide."""
     days: np.ndarray
@@ -49,12 +51,14 @@ class GivenScores:
         by_day = self.table.groupby("used_on")
         copies = [by_day.get_group(market.dates[old]).assign(used_on=market.dates[day]) for day, old in carried.items()]
         oldest = max(day - source for day, source in carried.items())
-        note = f"{len(carried)} rebalances have no scores of their own day, and take ones up to {oldest} days older."
-        return GivenScores(pd.concat([self.table, *copies], ignore_index=True), self.days, (*self.notes, note))
+        note = (
+            f"{len(carried)} rebalances have no {self.flag} of their own day, and take ones up to {oldest} days older."
+        )
+        return replace(self, table=pd.concat([self.table, *copies], ignore_index=True), notes=(*self.notes, note))
 
 
 def _read(source: Source, settings: Settings, market: Market) -> Scores:
-    if isinstance(source, Path) and source.match(f"{SCORES}/{GIVEN}"):  # a run's own copy, with our headers and names
+    if isinstance(source, Path) and source.name == GIVEN:  # a run's own copy, with our headers and names
         return read_scores(source, market, dated=False)
     return read_scores(source, market, settings.columns, settings.date_format)
 
@@ -67,7 +71,7 @@ def refuse_closed_days_at_no_lag(settings: Settings, which: str) -> None:
         )
 
 
-def read_given(source: Source, settings: Settings, market: Market) -> GivenScores:
+def _on_trading_days(name: str, source: Source, settings: Settings, market: Market) -> GivenScores:
     """A closed day's scores stand in for the trading day before, unless it has its own. Only the newest count."""
     scores = _read(source, settings, market)
     table, notes = scores.table, list(scores.notes)
@@ -82,4 +86,21 @@ def read_given(source: Source, settings: Settings, market: Market) -> GivenScore
     used_on = pd.Series(market.dates[list(chosen)], pd.DatetimeIndex(list(chosen.values())))
     table = table[table["date"].isin(used_on.index)].reset_index(drop=True)
     table["used_on"] = used_on.reindex(table["date"]).to_numpy()
-    return GivenScores(table, np.array(sorted(chosen), int), tuple(notes))
+    return GivenScores(
+        "--scores" if name == SCORES else f"--scores {name}", table, np.array(sorted(chosen), int), tuple(notes)
+    )
+
+
+def read_given(settings: Settings, market: Market) -> dict[str, GivenScores]:
+    """Each of the user's tables, by the name of its model."""
+    return {name: _on_trading_days(name, source, settings, market) for name, source in (settings.scores or {}).items()}
+
+
+def with_score_dates(settings: Settings, market: Market, given: Mapping[str, GivenScores]) -> Settings:
+    """Under `--rebalance scores`, every model of the run decides on each day that any table has."""
+    if settings.rebalance != "scores":
+        return settings
+    days = np.unique(np.concatenate([scores.days for scores in given.values()]))
+    if not len(days):
+        raise DataError("--scores has no date within the prices, so --rebalance scores has none to trade on.")
+    return replace(settings, score_dates=tuple(market.bars.dates[days].tolist()))

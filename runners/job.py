@@ -8,22 +8,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from switchnet.errors import DataError, SettingsError
+from switchnet.errors import SettingsError
 from switchnet.feeds import load
-from switchnet.feeds.bars import HISTORY
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.market import Market
 from switchnet.feeds.simulated import simulate
 from switchnet.feeds.sources import Sources
-from switchnet.models.folds import first_test_day
-from switchnet.models.recipes import PRESETS
-from switchnet.models.registry import SCORES, TABLE
+from switchnet.models.recipes import tuning_behind
 from switchnet.options import flag
-from switchnet.runners.given_scores import MAX_AGE, GivenScores, read_given
+from switchnet.runners.given_scores import read_given, with_score_dates
 from switchnet.runners.memo import Memo
+from switchnet.runners.period import decision_rows, tested_days
 from switchnet.runners.settings import IN_MEMORY, Settings
 from switchnet.strategies.portfolio import check_needs
-from switchnet.strategies.schedule import turns
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +47,7 @@ class Job:
 
     @property
     def decisions(self) -> list[int]:
-        return _decisions(self.market, self.scored_days, self.settings.tranches)
-
-
-def _decisions(market: Market, days: range, tranches: int) -> list[int]:
-    dates = market.bars.dates
-    return [int(dates.searchsorted(date)) for date in turns(dates[days.start : days.stop], tranches)]
+        return decision_rows(self.market, self.scored_days, self.settings)
 
 
 def open_market(settings: Settings) -> tuple[Settings, Market]:
@@ -105,111 +97,29 @@ def with_price_filter(settings: Settings, market: Market) -> tuple[Settings, lis
     return settings, []
 
 
-def _span(market: Market) -> str:
-    return f"{market.dates[0]:%Y-%m-%d} to {market.dates[-1]:%Y-%m-%d}"
-
-
-def _earliest_for_models(market: Market, years: int) -> int:
-    day = first_test_day(market.bars, years)
-    if day is None:
-        training = f"{years} calendar years of training, then " if years else ""
-        remedy = "Supply more, or lower --train-years." if years > 1 else "Supply more."
-        raise DataError(
-            f"The prices run from {_span(market)}, which is too little history: these models need {HISTORY} days for "
-            f"their inputs, then {training}a January to test from. {remedy}"
-        )
-    return day
-
-
-def _earliest_for_scores(market: Market, given: GivenScores) -> int:
-    month_ends = np.array(_decisions(market, range(len(market.dates)), 1), int)
-    served = month_ends[given.source_days(list(month_ends)) >= 0]
-    if not len(served):
-        raise DataError(
-            f"--scores has no score on, or within {MAX_AGE} trading days before, a month's last trading day from "
-            f"{_span(market)}. Date them at month ends."
-        )
-    return int(served[0]) + 1
-
-
-def _first_day(settings: Settings, market: Market, earliest: int, notes: list[str]) -> int:
-    """The test opens on a month's first trading day, since the first decision is a month end."""
-    if settings.start is None:
-        return earliest
-    dates = market.bars.dates
-    asked = int(dates.searchsorted(np.datetime64(settings.start)))
-    if asked < earliest:
-        raise SettingsError(f"--start {settings.start} is too early for this data. The earliest is {dates[earliest]}.")
-    months = dates.astype("datetime64[M]")
-    first = int(months.searchsorted(months[asked - 1], side="right"))
-    if asked < first < len(dates):
-        notes.append(f"--start {settings.start} is in mid-month, so the test opens on {dates[first]}.")
-    return first
-
-
-def _days(settings: Settings, market: Market, first: int, notes: list[str]) -> range:
-    dates, end = market.bars.dates, settings.end
-    stop = len(dates) if end is None else int(dates.searchsorted(np.datetime64(end), side="right"))
-    if not stop:
-        raise SettingsError(f"--end {end} is before the prices begin, on {dates[0]}. Move it.")
-    if first >= stop:
-        opening = f"opens on {dates[first]}" if first < len(dates) else "would open after the data ends"
-        raise SettingsError(
-            f"No day is left to test up to {dates[stop - 1]}: the test {opening}. Move --start or --end."
-        )
-    if end is not None and np.busday_count(dates[-1], end) > 3:  # more than a holiday could explain
-        notes.append(f"The prices end on {dates[-1]}, before --end {end}.")
-    return range(first, stop)
-
-
-def _while_scored(settings: Settings, market: Market, days: range, given: GivenScores, notes: list[str]) -> range:
-    """The days up to the first rebalance after the scores end. One before that with no scores is refused."""
-    decisions = _decisions(market, range(days.start - 1, days.stop), settings.tranches)
-    unserved = [day for day, source in zip(decisions, given.source_days(decisions), strict=True) if source < 0]
-    if not unserved:
-        return days
-    dates, later = market.bars.dates, given.days[(given.days > unserved[0]) & (given.days < days.stop)]
-    if len(later) or unserved[0] < days.start:
-        schedule = "each month end" if settings.tranches == 1 else f"each turn of the {settings.tranches} --tranches"
-        raise DataError(
-            f"--scores has nothing for {len(unserved)} of {len(decisions)} rebalances, first on {dates[unserved[0]]}. "
-            f"Give scores on, or within {MAX_AGE} trading days before, {schedule}; or move --start or --end."
-        )
-    notes.append(f"--scores has nothing for the rebalance of {dates[unserved[0]]} or after, so the test ends there.")
-    return range(days.start, unserved[0] + 1)
-
-
 def _tuning_notes(settings: Settings, market: Market) -> list[str]:
-    tuned = PRESETS[settings.preset].tuned_on
-    if tuned is None or "switching" not in settings.models or market.simulated:
-        return []
     assert settings.start and settings.end
-    if settings.start > tuned[1] or settings.end < tuned[0]:
+    tuning = None if market.simulated else tuning_behind(settings.preset, settings.models, settings.start, settings.end)
+    if tuning is None:
         return []
     return [
-        f"The {settings.preset} preset was chosen on US stocks from {tuned[0]:%Y-%m} to {tuned[1]:%Y-%m}, "
-        "so its results in those months are flattered."
+        f"The {settings.preset} preset was chosen from {tuning.trials} variants on US stocks from {tuning.start:%Y-%m} "
+        f"to {tuning.end:%Y-%m}, so its results in those months are flattered. The deflated Sharpe counts them."
     ]
 
 
 def prepare(settings: Settings, whole: Market, memo: Memo | None = None, *, fitted: bool = False) -> Job:
-    """If the models are `fitted` already, they need no years to train on, and the test opens as early as it can."""
+    """`fitted` says that the models need no years to train on."""
     settings, notes = with_price_filter(settings, whole)
-    given = {} if settings.scores is None else {SCORES: read_given(settings.scores, settings, whole)}
-    limits = [_earliest_for_scores(whole, scores) for scores in given.values()]
-    if any(model.kind is not TABLE for model in settings.models.values()):
-        limits.append(_earliest_for_models(whole, settings.train_years if settings.trains and not fitted else 0))
-    if fitted and settings.start is not None:
-        settings = replace(settings, start=max(settings.start, whole.bars.dates[max(limits)].item()))
-    days = _days(settings, whole, _first_day(settings, whole, max(limits), notes), notes)
-    for scores in given.values():
-        days = _while_scored(settings, whole, days, scores, notes)
+    given = read_given(settings, whole)
+    settings = with_score_dates(settings, whole, given)
+    days, on_days = tested_days(settings, whole, given.values(), fitted)
     last = whole.dates[days[-1]]
     market = whole if days.stop == len(whole.dates) else (memo or Memo()).get("cut", last, lambda: whole.until(last))
     settings = replace(settings, start=whole.dates[days.start].date(), end=last.date())
-    decisions = _decisions(market, range(days.start - 1, days.stop), settings.tranches)
+    decisions = decision_rows(market, range(days.start - 1, days.stop), settings)
     given = {name: scores.for_decisions(whole, decisions) for name, scores in given.items()}
-    notes += [note for scores in given.values() for note in scores.notes]
+    notes += on_days + [note for scores in given.values() for note in scores.notes]
     notes += check_needs(market.bars, settings) + _tuning_notes(settings, market)
     tables = {name: scores.table for name, scores in given.items()}
     return Job(settings, market, days, tables, (*market.warnings, *notes))

@@ -7,7 +7,7 @@ fault can cost any training. Only the last step touches the run folder.
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,10 +18,11 @@ import pandas as pd
 from switchnet.errors import DataError
 from switchnet.feeds.moves import equal_weighted_returns
 from switchnet.models.baselines import ScoreTable
+from switchnet.models.blend import Blend
 from switchnet.models.folds import Period, make_fold, periods_of
 from switchnet.models.forecaster import Forecaster
 from switchnet.models.recipes import Training
-from switchnet.models.registry import Model
+from switchnet.models.registry import BLEND, Model
 from switchnet.models.scoring import Alone, Scored, score
 from switchnet.models.walkforward import WalkForward
 from switchnet.progress import Track, silent
@@ -35,6 +36,7 @@ from switchnet.runners.run_folder.claiming import claim
 from switchnet.runners.run_folder.writing import Outcome, write_results, write_summary
 from switchnet.runners.trust import remember
 from switchnet.strategies.backtest import backtest
+from switchnet.strategies.ledger import Ledger
 from switchnet.strategies.portfolio import check_size, target_weights
 from switchnet.threads import thread_map
 
@@ -75,6 +77,8 @@ def walk_for(job: Job, periods: Sequence[Period] | None = None, memo: Memo | Non
 def unfitted(job: Job, model: Model) -> Forecaster:
     if model.name in job.scores:
         return ScoreTable(job.scores[model.name], job.universe, model.name)
+    if model.kind is BLEND:
+        return Blend(job.settings.blend_weights, job.universe)
     forecaster = Forecaster.create(model, job.universe, job.settings.only(Training), job.market.bars)
     remember(model, forecaster.code_files)
     return forecaster
@@ -98,10 +102,18 @@ def check_books(job: Job, walk: WalkForward, forecaster: Forecaster) -> None:
             target_weights(bars.through(day), forecast, job.settings, forecaster.name)
 
 
+def _in_turn(forecasters: Sequence[Forecaster], step: Callable[[Forecaster], Forecaster]) -> list[Forecaster]:
+    """Take each through the step. A blend is made of those before it, as they came out."""
+    done: dict[str, Forecaster] = {}
+    for forecaster in forecasters:
+        done[forecaster.name] = step(forecaster.made_of(done))
+    return list(done.values())
+
+
 def check(job: Job, memo: Memo | None = None) -> Plan:
     """Refuse now whatever would stop the job after training. A `memo` may be shared by jobs on the same data."""
     memo = memo or Memo()
-    forecasters = [unfitted(job, model) for model in job.settings.models.values()]
+    forecasters = _in_turn([unfitted(job, model) for model in job.settings.models.values()], lambda each: each)
     walk = walk_for(job, memo=memo)
     for forecaster in forecasters:
         forecaster.check(walk)
@@ -110,13 +122,13 @@ def check(job: Job, memo: Memo | None = None) -> Plan:
 
 
 def fit(plan: Plan, track: Track = silent) -> list[Forecaster]:
-    return [forecaster.fit(plan.walk, track) for forecaster in plan.forecasters]
+    return _in_turn(plan.forecasters, lambda each: each.fit(plan.walk, track))
 
 
 def evaluate(plan: Plan, forecaster: Forecaster, track: Track = silent, memo: Memo | None = None) -> Outcome:
     """Score every day, and trade."""
     job, walk = plan.job, plan.walk
-    causes = forecaster.digest, job.settings.only(Training), job.universe, walk.scored, job.decisions
+    causes = forecaster.source, forecaster.digest, job.settings.only(Training), job.universe, walk.scored, job.decisions
     scored = (memo or Memo()).get(
         ("scores", forecaster.name), causes, lambda: score(forecaster, walk, job.decisions, track)
     )
@@ -124,7 +136,10 @@ def evaluate(plan: Plan, forecaster: Forecaster, track: Track = silent, memo: Me
 
 
 def trade(job: Job, forecaster: Forecaster, scored: Scored) -> Outcome:
-    ledger = backtest(job.market, forecaster, job.settings, job.days)
+    return outcome_of(job, forecaster, scored, backtest(job.market, forecaster, job.settings, job.days))
+
+
+def outcome_of(job: Job, forecaster: Forecaster, scored: Scored, ledger: Ledger) -> Outcome:
     seeds = thread_map(lambda alone: (alone.seed, alone.rank_ic, _sharpe_alone(job, alone)), scored.alone)
     result = ModelResult(
         name=forecaster.name,

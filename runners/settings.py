@@ -14,7 +14,19 @@ from switchnet.errors import SettingsError
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.sources import ROLES, Source, Sources
 from switchnet.models.recipes import PRESETS, Training, with_preset
-from switchnet.models.registry import BUILT_IN, SCORES, TABLE, Model, parse_model
+from switchnet.models.registry import (
+    BLEND,
+    BUILT_IN,
+    NETWORK,
+    SCORES,
+    TABLE,
+    Model,
+    check_name,
+    model_texts,
+    parse_blend,
+    parse_model,
+    split_name,
+)
 from switchnet.options import Options, declared, flag, option
 from switchnet.runners.run_folder.names import INFERRED, SETTINGS_HEADER
 from switchnet.strategies.terms import Terms
@@ -33,11 +45,17 @@ class Scope(Options):
     """What is tested, and when."""
 
     model: tuple[str, ...] = option(
-        (), tuple, f"{', '.join(BUILT_IN)} or file.py:Class. Repeatable (default: {', '.join(DEFAULT_MODELS)})."
+        (), tuple, f"{', '.join(BUILT_IN)} or file.py:Name. Repeatable (default: {', '.join(DEFAULT_MODELS)})."
     )
-    scores: Source | None = option(None, Path, "Table of date, ticker and score, reported as the model scores.")
+    scores: Mapping[str, Source] | None = option(
+        None, Path, "Table of date, ticker and score, reported as a model. Repeatable as NAME=PATH.", many=True
+    )
+    blend: str | None = option(None, str, "A further model that weights the others' scores, as a=0.7,b=0.3.")
     start: date | None = option(None, date, "First out-of-sample day (default: the first January with enough history).")
     end: date | None = option(None, date, "Last out-of-sample day (default: the data's last).")
+    trials: int | None = option(
+        None, int, "Variants that you have tried in all, for the deflated Sharpe.", low=1, high=10**9
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,18 +65,34 @@ class Settings(Terms, Training, Universe, Scope, Sources):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        names = [parse_model(model).name.lower() for model in self.model]
+        names = [parse_model(model).name.lower() for model in self.model] + [name.lower() for name in self.scores or ()]
         if len(set(names)) < len(names):
             raise SettingsError(f"--model names {max(names, key=names.count)} twice. Give each model once.")
+        if unknown := self.blend_weights.keys() - (self.models.keys() - {BLEND.name}):
+            raise SettingsError(f"--blend names {min(unknown)}, which is no model. Add it with --model or --scores.")
+        if self.rebalance == "scores" and not self.scores:
+            raise SettingsError("--rebalance scores takes its dates from a table. Give --scores, or another schedule.")
         if self.start and self.end and self.start > self.end:
             raise SettingsError(f"--start {self.start} is after --end {self.end}. Swap them.")
 
     @property
     def models(self) -> dict[str, Model]:
-        """By the name that each has in the results."""
-        tables = [] if self.scores is None else [Model(SCORES, TABLE)]
-        asked = self.model or (() if tables else DEFAULT_MODELS)
-        return {model.name: model for model in (*map(parse_model, asked), *tables)}
+        """By the name that each has in the results. A blend brings its built-in parts, and comes last."""
+        asked = [*self.model, *(name for name in self.blend_weights if name in BUILT_IN)]
+        models = [parse_model(text) for text in asked or (() if self.scores else DEFAULT_MODELS)]
+        models += [Model(name, TABLE) for name in self.scores or ()]
+        if self.blend:
+            models.append(Model(BLEND.name, BLEND))
+        return {model.name: model for model in models}
+
+    @property
+    def model_texts(self) -> tuple[str, ...]:
+        """As `--model` would name them."""
+        return tuple(str(model) for model in self.models.values() if model.source)
+
+    @property
+    def blend_weights(self) -> dict[str, float]:
+        return parse_blend(self.blend) if self.blend else {}
 
     @property
     def trains(self) -> bool:
@@ -84,17 +118,20 @@ class Settings(Terms, Training, Universe, Scope, Sources):
         values: dict[str, Any] = {}
         for key, setting in declared(Settings).items():
             value = vars(self)[key]
-            if setting.many and value:
+            if key == "scores" and value:
+                named = {name: _stored(source) for name, source in value.items()}
+                values[key] = named[SCORES] if named.keys() == {SCORES} else named
+            elif setting.many and value:
                 values[key] = list(map(_stored, value))
             elif setting.kind is Path and not setting.many and value is not None:
                 values[key] = _stored(value)
             elif value is not None and value != ():
                 values[key] = list(value) if setting.kind is tuple else value
-        values["model"] = [str(model) for model in self.models.values() if model.kind is not TABLE]
-        recipes = [self.recipe(name) for name, model in self.models.items() if model.kind.trained]
+        values["model"] = list(self.model_texts)
+        trained = [model for model in self.models.values() if model.kind.trained]
         for key in ("ensemble", "steps"):
-            used = {vars(recipe)[key] for recipe in recipes}
-            if len(used) == 1:
+            used = {vars(self.recipe(model.source))[key] for model in trained}
+            if len(used) == 1 and all(model.kind is NETWORK for model in trained):  # the preset's are for networks
                 values[key] = used.pop()
         return values
 
@@ -108,6 +145,8 @@ def _located(model: Model, base: Path) -> Model:
 
 
 def _items(value: Any) -> list[Any]:
+    if isinstance(value, Mapping):
+        return list(value.values())
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
@@ -125,6 +164,20 @@ def _stored(source: Source) -> str:
     return str(source) if isinstance(source, str | Path) else IN_MEMORY
 
 
+def _score_tables(given: Any, base: Path) -> dict[str, Source]:
+    """From a table or a path, a dict of them by name, or texts such as NAME=PATH."""
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    else:
+        pairs = [split_name(item) if isinstance(item, str) else ("", item) for item in _items(given)]
+    tables = {str(name or SCORES): _source("scores", source, base) for name, source in pairs}
+    if len(tables) < len(pairs):
+        raise SettingsError("--scores has two tables of one name. Name each, as --scores value=value.csv.")
+    for name in tables.keys() - {SCORES}:
+        check_name(name, "--scores")
+    return tables
+
+
 def _convert(key: str, value: Any, base: Path) -> Any:
     """A setting in the type that it is kept in, with paths made absolute from `base`."""
     known = declared(Settings)
@@ -132,13 +185,18 @@ def _convert(key: str, value: Any, base: Path) -> Any:
         near = difflib.get_close_matches(key, known, n=1)
         raise SettingsError(f"There is no setting {key!r}. " + (f"Use {near[0]}." if near else "See run --help."))
     kind = known[key].kind
+    if key == "model":
+        return tuple(str(_located(parse_model(text), base)) for text in model_texts(value))
+    if key == "scores":
+        return _score_tables(value, base)
+    if key == "blend" and isinstance(value, Mapping):
+        return ",".join(f"{name}={weight}" for name, weight in value.items())
     if known[key].many:
         return tuple(_source(key, item, base) for item in _items(value))
     if kind is Path:
         return _source(key, value, base)
     if kind is tuple:
-        items = [str(item) for item in _items(value)]
-        return tuple(str(_located(parse_model(item), base)) if key == "model" else item for item in items)
+        return tuple(map(str, _items(value)))
     if kind is date:
         return to_date(key, value)
     if kind is int and isinstance(value, SupportsIndex) and not isinstance(value, bool):
@@ -174,6 +232,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         table[INFERRED] = {"end": table.get("end")}
         if table.get("device") == "mps":
             table["device"] = "auto"
+        if table.get("preset") == "enhanced":  # it was the default recipe, with the settings that the file holds
+            table |= {"preset": "default", "ensemble": table.get("ensemble", 8)}
     return table
 
 

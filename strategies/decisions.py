@@ -55,7 +55,7 @@ class Decisions:
     def _periods_ended(self, today: np.datetime64) -> list[int]:
         """Those that end today, and any that ended on a day when no feed had a bar."""
         if self._turns is None:
-            self._turns = deque(turns(self._trading_days(today), self._terms.tranches).items())
+            self._turns = deque(turns(self._trading_days(today), self._terms).items())
         periods: list[int] = []
         while self._turns and self._turns[0][0] <= today:
             _, ended = self._turns.popleft()

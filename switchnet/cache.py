@@ -24,7 +24,12 @@ def cache_folder() -> Path:
 
 def entry(*causes: object) -> Path:
     """Where the fit with these causes is kept."""
-    return cache_folder() / "fits" / f"{hashlib.sha256(repr(causes).encode()).hexdigest()}.fit"
+    return named(f"{hashlib.sha256(repr(causes).encode()).hexdigest()}.fit")
+
+
+def named(name: str) -> Path:
+    """The entry whose file has that name. A name from a run folder cannot lead out of the cache."""
+    return cache_folder() / "fits" / Path(name).name
 
 
 def _checksum(path: Path, content: bytes) -> bytes:

@@ -23,7 +23,7 @@ class Setting:
     low: float
     high: float
     many: bool
-    """Whether a path may be given several times. The value is then a tuple."""
+    """Whether a path may be given several times. The value is then a tuple, or for --scores a dict by name."""
     words: tuple[str, ...]
     """What may be said in place of a path."""
 

@@ -1,20 +1,20 @@
-"""A user's own `torch.nn.Module`, named as file.py:Class, dressed as a stacked network."""
+"""A user's own `torch.nn.Module`, dressed as a stacked network."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from switchnet.errors import SettingsError
 from switchnet.models.inputs.features import InputSpec
 from switchnet.models.neural.layers import Drop, keep
 from switchnet.models.neural.networks import Network
+from switchnet.models.own.files import UserCode
+from switchnet.models.own_model import load_own
 from switchnet.models.recipes import Recipe
-from switchnet.models.user_code import UserCode, load_class
+from switchnet.models.registry import Model
 
 _DUMMY_ROWS = 64
 
@@ -52,23 +52,21 @@ class Custom(Network):
         return torch.stack([member(stock[k], market[k]).reshape(rows) for k, member in enumerate(self.members)])
 
 
-def load_network(file: Path, name: str, inputs: InputSpec) -> tuple[type[Network], UserCode]:
+def load_network(model: Model, inputs: InputSpec) -> tuple[type[Network], UserCode]:
     """The class, once it has passed a check on a dummy batch, and its code."""
     sizes = len(inputs.stock_columns), len(inputs.market_columns)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            code = load_class(file, name, lambda cls: _try_dummy_batch(cls(*sizes), *sizes))
-    except Exception as error:
-        raise SettingsError(
-            f"--model {file}:{name} failed: {type(error).__name__}: {error}. It must be a torch.nn.Module, built as "
-            f"Class{sizes}, whose forward(stock, market) gives one logit a row."
-        ) from error
-    return type(name, (Custom,), {"module": code.cls}), code
+    contract = (
+        f"It must be a torch.nn.Module, built as Class{sizes}, whose forward(stock, market) gives one logit a row."
+    )
+    with torch.random.fork_rng(devices=[]):
+        code = load_own(model, lambda made: _try_dummy_batch(made, *sizes), contract)
+    return type(model.name, (Custom,), {"module": code.made}), code
 
 
-def _try_dummy_batch(network: object, stock_inputs: int, market_inputs: int) -> None:
-    if not isinstance(network, nn.Module):
-        raise TypeError("it is not a torch.nn.Module")
+def _try_dummy_batch(made: object, stock_inputs: int, market_inputs: int) -> None:
+    if not isinstance(made, type):
+        raise TypeError("it is an instance, and each fit must begin from new weights, so pass its class")
+    network = made(stock_inputs, market_inputs)
     rows = _DUMMY_ROWS
     stock, market = torch.randn(rows, stock_inputs), torch.randn(rows, market_inputs)
     logits = network(stock, market)

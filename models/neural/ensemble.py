@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache as once
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from torch import Tensor
 
 from switchnet import cache
 from switchnet.errors import DataError
+from switchnet.feeds.bars import Bars
 from switchnet.feeds.filters import Universe
 from switchnet.files import atomic, file_digest
 from switchnet.models.fits import Ensemble, Member
@@ -27,7 +29,7 @@ from switchnet.models.neural.fitting import LOSSES, Trainer
 from switchnet.models.neural.networks import ARCHITECTURES, Network
 from switchnet.models.neural.storage import from_bytes, to_bytes
 from switchnet.models.neural.trainer import Trained
-from switchnet.models.recipes import Recipe
+from switchnet.models.recipes import PRESETS, Recipe, Training
 from switchnet.models.registry import Model
 from switchnet.models.walkforward import WalkForward
 from switchnet.progress import Track
@@ -72,12 +74,20 @@ def _training_code() -> list[str]:
 class NetworkForecaster(Fitted):
     def __init__(self, model: Model, universe: Universe, inputs: InputSpec, recipe: Recipe, device: str) -> None:
         super().__init__(model, universe, inputs, recipe, device)
-        if model.file is None:
-            self._network = ARCHITECTURES[model.name]
-        else:
-            self._network, code = load_network(model.file, model.name, inputs)
+        if model.is_own:
+            self._network, code = load_network(model, inputs)
             self.use_code(code)
+        else:
+            self._network = ARCHITECTURES[model.source]
         self.uses_market = self._network.uses_market
+
+    @classmethod
+    def unfitted(cls, model: Model, universe: Universe, training: Training, bars: Bars) -> Self:
+        made = super().unfitted(model, universe, training, bars)
+        if training.dropout is None and made.recipe.dropout != PRESETS[training.preset].recipe.dropout:
+            reason = "with the preset's own, its 22 layers learn nothing"
+            made.notes = [*made.notes, f"{model.name} uses a dropout of {made.recipe.dropout:g}: {reason}."]
+        return made
 
     def scoring(self) -> AbstractContextManager[None]:
         return one_thread()
@@ -114,7 +124,7 @@ class NetworkForecaster(Fitted):
     def _cache_entries(self, data: Dataset, members: Sequence[Member]) -> dict[Member, Path]:
         # A member is the same in an ensemble of any size, and on any schedule that gives it the same rows.
         alone = replace(self.recipe, ensemble=1, refit="")
-        shared = self.name, self.digest, alone, _training_code(), self.environment()
+        shared = self.source, self.digest, alone, _training_code(), self.environment()
         return {
             member: cache.entry(
                 shared, member.seed, member.period, data.digest(member.train), data.digest(member.validate)

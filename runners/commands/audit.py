@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -70,7 +70,7 @@ class _Period:
 def audit(
     run: str | Path,
     *,
-    model: str | Sequence[str] | None = None,
+    model: Any = None,
     cut: date | str | None = None,
     progress: Track = silent,
     **data: Any,

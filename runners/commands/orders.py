@@ -17,15 +17,13 @@ from switchnet.feeds.readers.lists import Banned, read_no_short
 from switchnet.feeds.readers.positions import Positions, read_positions
 from switchnet.feeds.sources import Source, Sources
 from switchnet.files import write_csv
-from switchnet.models.folds import Period, has_history
+from switchnet.models.folds import Period
 from switchnet.models.forecaster import Forecast, Forecaster
-from switchnet.models.registry import SCORES
 from switchnet.progress import Track, silent
-from switchnet.runners.given_scores import read_given
+from switchnet.runners.given_scores import read_given, with_score_dates
 from switchnet.runners.job import Job, open_market, with_price_filter
 from switchnet.runners.outputs import Output
-from switchnet.runners.pipeline import walk_for
-from switchnet.runners.reopening import choose_models, stored_forecaster, stored_settings
+from switchnet.runners.reopening import choose_models, refit, stored_forecaster, stored_settings
 from switchnet.runners.run_folder.names import SETTINGS
 from switchnet.runners.run_folder.reading import StoredRun
 from switchnet.runners.settings import Settings, resolve_settings, to_date
@@ -53,7 +51,7 @@ def orders(
     as_of: date | str | None = None,
     positions: Source | None = None,
     no_short: Source | None = None,
-    model: str | None = None,
+    model: Any = None,
     out: str | Path | None = None,
     overwrite: bool = False,
     progress: Track = silent,
@@ -66,6 +64,7 @@ def orders(
     stored = StoredRun.open(run)
     settings = stored_settings(stored, data | {"capital": capital}, Sources, "scores", "device", "capital")
     settings, whole = open_market(choose_models(settings, model or next(iter(settings.models))))
+    name = _one_model(settings)
     lists = [Path(source) for source in (positions, no_short) if isinstance(source, str | Path)]
     output = Output("orders", overwrite, [*settings.files, *lists, *_run_inputs(stored)])
     if out is not None:
@@ -77,13 +76,20 @@ def orders(
         held = read_positions(positions, market, settings.columns)
     if no_short is not None:
         banned = read_no_short(no_short, market, settings.columns)
-    book = _target(stored, settings, whole, market, progress)
+    book = _target(stored, settings, name, whole, market, progress)
     weights = without_shorts(book.weights, banned.stocks)
     table, skipped = order_list(market.bars, weights, book.forecast, held.shares, settings.capital)
     if out is not None:
         output.write(Path(out), lambda path: write_csv(path, table))
     notes = (*book.notes, *held.notes, *banned.notes, *skipped)
-    return Orders(table, market.dates[-1].date(), next(iter(settings.models)), notes)
+    return Orders(table, market.dates[-1].date(), name, notes)
+
+
+def _one_model(settings: Settings) -> str:
+    """A blend's parts come with it, and it is the last."""
+    if len(settings.models) > 1 and not settings.blend:
+        raise SettingsError(f"Orders follow one model, not {' and '.join(settings.models)}. Name one.")
+    return list(settings.models)[-1]
 
 
 def _run_inputs(stored: StoredRun) -> list[Path]:
@@ -114,23 +120,24 @@ class _Target(NamedTuple):
     notes: list[str]
 
 
-def _target(stored: StoredRun, settings: Settings, whole: Market, market: Market, track: Track) -> _Target:
+def _target(stored: StoredRun, settings: Settings, name: str, whole: Market, market: Market, track: Track) -> _Target:
     """The book that the backtest would aim for on the last day of `market`, which is a cut of `whole`."""
     settings, notes = with_price_filter(settings, market)
     notes = [*market.warnings, *notes, *check_needs(market.bars, settings)]
+    given = read_given(settings, whole)
+    settings = with_score_dates(settings, whole, given)
     decisions, scheduled = _decisions(whole, market, settings)
     if not scheduled:
         notes.append(f"{market.bars.dates[-1]} is not a rebalance day of the run, so this is the book if it were.")
-    scores = {}
-    if settings.scores is not None:
-        given = read_given(settings.scores, settings, whole).for_decisions(whole, list(decisions))
-        scores[SCORES], notes = given.table, [*notes, *given.notes]
+    given = {name: scores.for_decisions(whole, list(decisions)) for name, scores in given.items()}
+    notes += [note for scores in given.values() for note in scores.notes]
+    scores = {name: scores.table for name, scores in given.items()}
     job = Job(settings, market, range(min(decisions) + 1, len(market.dates)), scores, ())
-    forecaster = stored_forecaster(stored, job, next(iter(settings.models.values())))
+    forecaster = stored_forecaster(stored, job, settings.models[name])
     _refuse_stale_series(forecaster, market)
     held_from = [next_day(market.bars.dates[day], whole.bars.dates) for day in decisions]
     if due := forecaster.lacks(Period.of(date, settings.recipe()) for date in held_from):
-        forecaster = _refitted(forecaster, job, due, track)
+        forecaster = refit(forecaster, job, due, track)
         notes.append(f"{forecaster.name} was due for a refit, and was fitted for {' and '.join(map(str, due))}.")
     tranches = Tranches(settings, forecaster.name)
     for day, periods in decisions.items():
@@ -174,9 +181,11 @@ def _decisions(whole: Market, market: Market, settings: Settings) -> tuple[dict[
     dates, count = market.bars.dates, settings.tranches
     first = int(dates.searchsorted(np.datetime64(settings.start))) - 1
     if first < 0 or next_day(dates[first], whole.bars.dates) < np.datetime64(settings.start):
-        raise SettingsError(f"{dates[-1]} is before the run's first decision, the month end before {settings.start}.")
-    due = turns(np.append(dates[first:], next_day(dates[-1], whole.bars.dates)), count)
-    now, scheduled = int(period(dates[-1:], count)[0]), dates[-1] in due
+        raise SettingsError(
+            f"{dates[-1]} is before the run's first decision, the last trading day before {settings.start}."
+        )
+    due = turns(np.append(dates[first:], next_day(dates[-1], whole.bars.dates)), settings)
+    now, scheduled = int(period(dates[-1:], settings)[0]), dates[-1] in due
     due.setdefault(dates[-1], range(now, now + 1))
     return {int(dates.searchsorted(day)): due[day] for day in list(due)[-count:]}, scheduled
 
@@ -187,11 +196,3 @@ def _refuse_stale_series(forecaster: Forecaster, market: Market) -> None:
             raise DataError(
                 f"--{role} is stale: it ends on {last:%Y-%m-%d}, before {market.bars.dates[-1]}. Update it."
             )
-
-
-def _refitted(forecaster: Forecaster, job: Job, periods: list[Period], track: Track) -> Forecaster:
-    if not has_history(job.market.bars, periods[0], job.settings.train_years):
-        raise DataError(f"The prices are too short to fit {forecaster.name} for {periods[0]}. Supply more history.")
-    walk = walk_for(job, periods)
-    forecaster.check(walk)
-    return forecaster.fit(walk, track)

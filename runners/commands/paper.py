@@ -78,7 +78,9 @@ def _paper_settings(config: str | Path | None, given: dict[str, Any]) -> Setting
     settings = resolve_settings(config, **given)
     fixed = {
         "model": bool(settings.model),
-        "scores": settings.scores is not None,
+        "scores": bool(settings.scores),
+        "blend": bool(settings.blend),
+        "rebalance": settings.rebalance != "monthly",
         "rank_within": settings.rank_within != "universe",
         "label": settings.label != "median",
         "refit": settings.refit != "yearly",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -40,7 +39,7 @@ def replay(
     run: str | Path,
     out: str | Path | None = None,
     *,
-    model: str | Sequence[str] | None = None,
+    model: Any = None,
     overwrite: bool = False,
     progress: Track = silent,
     **changes: Any,
@@ -73,7 +72,7 @@ def replay(
     return results
 
 
-def _variants(stored: StoredRun, model: str | Sequence[str] | None, changes: dict[str, Any]) -> dict[str, Settings]:
+def _variants(stored: StoredRun, model: Any, changes: dict[str, Any]) -> dict[str, Settings]:
     terms = {key: value for key, value in changes.items() if key in declared(Terms) and value is not None}
     cells = grid({key: value if isinstance(value, list | tuple) else [value] for key, value in terms.items()})
     allowed = Terms, Sources, "end", "device"
@@ -99,7 +98,7 @@ def _trade(
     stored: StoredRun,
     source: Run,
     job: Job,
-    model: str | Sequence[str] | None,
+    model: Any,
     other_data: bool,
     track: Track,
     memo: Memo,

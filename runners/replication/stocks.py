@@ -24,6 +24,7 @@ from switchnet.runners import pipeline
 from switchnet.runners.pipeline import Plan
 from switchnet.strategies.portfolio import fewest_stocks
 from switchnet.strategies.schedule import turns
+from switchnet.strategies.terms import Terms
 from switchnet.threads import thread_map
 
 MASK_SEEDS = 5
@@ -92,7 +93,7 @@ def _names_by_sector(plan: Plan) -> pd.Series:
 def _own_window(plan: Plan) -> range:
     """The rows on which the first fit trades in sample: from its first month end with a universe, to its cutoff."""
     fold, dates = plan.walk.folds[0], plan.walk.bars.dates
-    ends = dates.searchsorted(list(turns(dates[fold.train.start : fold.cutoff + 1], 1)))
+    ends = dates.searchsorted(list(turns(dates[fold.train.start : fold.cutoff + 1], Terms())))
     thin = [day for day in ends if len(plan.walk.universes[day]) < fewest_stocks(plan.job.settings)]
     ends = ends[ends > max(thin, default=0)]
     if not len(ends):

@@ -11,6 +11,7 @@ from typing import Any
 from switchnet.errors import SettingsError
 from switchnet.feeds.market import Market
 from switchnet.files import atomic
+from switchnet.models.own import objects
 from switchnet.runners.job import Job
 from switchnet.runners.pipeline import carry_out, claimed
 from switchnet.runners.run_folder.names import SUMMARY
@@ -20,8 +21,9 @@ from switchnet.threads import cores
 RETRIES = 5
 
 
-def _run_on_node(name: str, market: Market, rest_of_job: dict[str, Any]) -> dict[str, bytes]:
+def _run_on_node(name: str, market: Market, rest_of_job: dict[str, Any], own: dict[str, Any]) -> dict[str, bytes]:
     """The run comes back as bytes, summary last, so the nodes need no shared disk."""
+    objects.hold(own)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / name
         carry_out(Job(market=market, **rest_of_job), folder)
@@ -62,7 +64,8 @@ def run_on_ray(address: str, jobs: Mapping[Path, Job], overwrite: bool, advance:
             gpus = _gpus(job, "GPU" in ray.cluster_resources())
             placed = task.options(num_cpus=cpus, num_gpus=gpus, max_retries=RETRIES, name=folder.name)
             rest_of_job = {key: value for key, value in vars(job).items() if key != "market"}
-            running[placed.remote(folder.name, markets[job.days.stop], rest_of_job)] = folder
+            own = objects.named_in(str(job.settings.plain()))
+            running[placed.remote(folder.name, markets[job.days.stop], rest_of_job, own)] = folder
         while running:
             (done,), _ = ray.wait(list(running))
             folder = running.pop(done)

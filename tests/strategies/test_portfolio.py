@@ -92,5 +92,10 @@ def test_a_tranche_does_not_hold_the_next_company_to_use_a_ticker():
 
 def test_turns_are_month_ends_and_the_last_bar_in_mid_month_is_none():
     days = pd.bdate_range("2016-01-04", "2016-05-18").to_numpy("datetime64[D]")
-    assert list(map(str, turns(days, 1))) == ["2016-01-29", "2016-02-29", "2016-03-31", "2016-04-29"]
-    assert list(map(str, turns(days, 2)))[:4] == ["2016-01-15", "2016-01-29", "2016-02-15", "2016-02-29"]
+    assert list(map(str, turns(days, Terms()))) == ["2016-01-29", "2016-02-29", "2016-03-31", "2016-04-29"]
+    assert list(map(str, turns(days, Terms(tranches=2))))[:4] == [
+        "2016-01-15",
+        "2016-01-29",
+        "2016-02-15",
+        "2016-02-29",
+    ]

@@ -1,4 +1,4 @@
-"""Loading a class from a user's file, with one digest of all the user's code that it brings in.
+"""Loading a class or an object from a user's file, with one digest of all the user's code that it brings in.
 
 The digest names cached fits, ties a saved fit to its code, and tells a sweep whether a finished run still stands. So
 the user's modules are always compiled afresh from their text: an earlier import, or a .pyc file written in the same
@@ -14,12 +14,13 @@ import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
 
 from switchnet.files import file_digest
 
@@ -28,19 +29,22 @@ _LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "pureli
 
 @dataclass(frozen=True, eq=False)
 class UserCode:
-    module: ModuleType
-    cls: type
-    files: dict[str, str]
-    """The digest of each of the user's files that was loaded, by its path."""
+    made: Any
+    """The class, function or object."""
     digest: str
+    files: dict[str, str] = field(default_factory=dict)
+    """The digest of each of the user's files that was loaded, by its path."""
+    module: ModuleType | None = None
 
     def matches(self, stored: str, written_in_format: int) -> bool:
         """Whether a saved model was fitted with this code."""
-        return stored == (_format_1_digest(self.module, set()) if written_in_format == 1 else self.digest)
+        if written_in_format == 1 and self.module is not None:
+            return stored == _format_1_digest(self.module, set())
+        return stored == self.digest
 
 
-def load_class(file: Path, name: str, try_out: Callable[[type], None]) -> UserCode:
-    """`try_out` uses the class once, so that what it imports only when it is called counts too."""
+def load_definition(file: Path, name: str, try_out: Callable[[Any], None]) -> UserCode:
+    """`try_out` uses it once, so that what it imports only when it is called counts too."""
     file = file.resolve()
     with _fresh_imports(file.parent) as loaded:
         title = f"switchnet_user_{file.stem}"
@@ -53,7 +57,7 @@ def load_class(file: Path, name: str, try_out: Callable[[type], None]) -> UserCo
         try_out(vars(module)[name])
     files = {str(each.__file__): file_digest(Path(str(each.__file__))) for each in loaded}
     content = repr([*files.values(), *map(_plain_values, loaded)])
-    return UserCode(module, vars(module)[name], files, hashlib.sha256(content.encode()).hexdigest())
+    return UserCode(vars(module)[name], hashlib.sha256(content.encode()).hexdigest(), files, module)
 
 
 def _plain_values(module: ModuleType) -> dict[str, str]:
@@ -88,7 +92,7 @@ class _FreshFinder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
         spec = next(filter(None, specs), None)
-        if spec is not None and _is_users(name, spec.origin):
+        if spec is not None and is_users(name, spec.origin):
             spec.loader = _FreshLoader(name, str(spec.origin), self.loaded)
         return spec
 
@@ -99,7 +103,7 @@ def _fresh_imports(folder: Path) -> Iterator[list[ModuleType]]:
     earlier = {
         name: module
         for name, module in list(sys.modules.items())
-        if type(module) is ModuleType and _is_users(name, vars(module).get("__file__"))
+        if type(module) is ModuleType and is_users(name, vars(module).get("__file__"))
     }
     for name in earlier:
         del sys.modules[name]
@@ -117,7 +121,8 @@ def _fresh_imports(folder: Path) -> Iterator[list[ModuleType]]:
                 sys.modules[name] = module
 
 
-def _is_users(name: str, file: str | None) -> bool:
+def is_users(name: str, file: str | None) -> bool:
+    """Whether the module of that name and file is the user's own, and not a library's."""
     if not file or not file.endswith(".py") or file.startswith(_LIBRARY_FOLDERS):
         return False
     if name.partition(".")[0] in ("switchnet", "__main__", "__mp_main__"):

@@ -1,0 +1,1 @@
+"""Learners that take a table of rows at once: LightGBM, and anything with `fit` and `predict`."""

@@ -1,0 +1,1 @@
+"""A user's own code, from a file or from an object that was made in Python."""

@@ -1,0 +1,123 @@
+"""Objects that a user passes from Python, such as an estimator made in a notebook.
+
+Settings are text, and a run folder holds no pickles. So an object is given a label, made from a digest of its code and
+its values, and the label is what is stored. The object is kept in this process and in the user's own cache folder,
+from which later commands of the same user can take it.
+"""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import io
+import pickle
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from switchnet import cache
+from switchnet.errors import SettingsError
+from switchnet.models.own.files import is_users
+
+LABEL = re.compile(r"python:[0-9a-f]{24}")
+_held: dict[str, Any] = {}
+
+
+def _place(label: str) -> Path:
+    return cache.cache_folder() / "objects" / label.partition(":")[2]
+
+
+def label_of(thing: object) -> str:
+    """Keep the object as it is now, and name it."""
+    import cloudpickle
+
+    try:
+        content = io.BytesIO()
+        _Describer(content).dump(thing)
+        label = f"python:{hashlib.sha256(content.getvalue()).hexdigest()[:24]}"
+        _held[label] = copy.deepcopy(thing)
+        cache.keep(_place(label), cloudpickle.dumps(thing))
+    except (pickle.PicklingError, TypeError, AttributeError) as error:
+        raise SettingsError(
+            f"{thing!r} cannot be copied: {error}. Let it hold no open file, connection or lock, nor use one by name."
+        ) from error
+    return label
+
+
+def labelled(label: str, remedy: str) -> Any:
+    """The object. `remedy` says how to pass it again."""
+    if label not in _held and (content := cache.recall(_place(label))):
+        with suppress(Exception):  # it may need another Python, or a library that is gone
+            _held[label] = pickle.loads(content)
+    if label not in _held:
+        raise SettingsError(f"The run used an object that was made in Python, and a run holds no code. {remedy}")
+    return _held[label]
+
+
+def named_in(text: str) -> dict[str, Any]:
+    """The objects whose labels are in `text`, for another process to `hold`."""
+    return {label: labelled(label, "Pass it again.") for label in LABEL.findall(text)}
+
+
+def hold(objects: dict[str, Any]) -> None:
+    _held.update(objects)
+
+
+def _is_own(definition: type | FunctionType) -> bool:
+    name = definition.__module__ or "__main__"
+    module = sys.modules.get(name)
+    return module is None or name == "__main__" or is_users(name, vars(module).get("__file__"))
+
+
+def _names_in(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+
+
+class _Describer(pickle.Pickler):
+    """Writes bytes that are the same in any process, and differ whenever the object would behave differently.
+
+    Pickle gives a class or a function by name alone. Here the user's own are given by their code, and by the values
+    of the globals that the code names. The bytes are only ever digested.
+    """
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, protocol=5)
+        self._seen: dict[int, tuple[int, object]] = {}
+
+    def persistent_id(self, thing: Any) -> object:
+        if type(thing) is str:  # pickle would refer back to an equal text only if it is the very same object
+            return thing.encode(errors="surrogatepass") + b"text"
+        if isinstance(thing, set | frozenset):
+            return "set", sorted(map(repr, thing))
+        if isinstance(thing, CodeType):
+            return [thing.co_code, list(thing.co_consts), list(thing.co_names)]
+        if isinstance(thing, property):
+            return [thing.fget, thing.fset]
+        if isinstance(thing, staticmethod | classmethod):
+            return [thing.__func__]
+        if isinstance(thing, ModuleType):
+            file = vars(thing).get("__file__")
+            return [thing.__name__, Path(str(file)).read_bytes() if is_users(thing.__name__, file) else b""]
+        if isinstance(thing, type | FunctionType) and (_is_own(thing) or "<" in thing.__qualname__):
+            return self._definition(thing)
+        return None
+
+    def _definition(self, thing: type | FunctionType) -> list[object]:
+        if id(thing) in self._seen:
+            return [self._seen[id(thing)][0]]
+        self._seen[id(thing)] = len(self._seen), thing
+        if isinstance(thing, type):
+            # Python adds entries of its own, some of them only once the class has been used or pickled.
+            own = {
+                name: value
+                for name, value in sorted(vars(thing).items())
+                if isinstance(value, FunctionType) or not name.startswith(("__", "_abc_", "set_"))
+            }
+            return [thing.__name__, list(thing.__bases__), own]
+        used = sorted(_names_in(thing.__code__) & thing.__globals__.keys()) if _is_own(thing) else []
+        closed_over = [cell.cell_contents for cell in thing.__closure__ or ()]
+        values = [thing.__globals__[name] for name in used]
+        return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, closed_over, values]
