@@ -65,7 +65,7 @@ class ScoreTable(Forecaster):
     def __init__(self, table: pd.DataFrame, universe: Universe, name: str = SCORES) -> None:
         """`table` has date, ticker (spelt as the prices spell it) and score, and may have `used_on`, the trading day
         on which each row decides, where that is not its date."""
-        super().__init__(name, universe)
+        super().__init__(name, universe, SCORES)
         self.table = table
         dates = table.get("used_on", table["date"]).to_numpy("datetime64[D]")
         order = np.argsort(dates, kind="stable")

@@ -10,7 +10,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from types import MappingProxyType
@@ -80,7 +80,7 @@ class Forecaster(ABC):
     """The `environment` in which it was fitted, once it has been."""
 
     def __init__(self, name: str, universe: Universe, source: str = "") -> None:
-        self.name, self.universe, self.source = name, universe, source
+        self.name, self.universe, self.source = name, universe, source or name
 
     @staticmethod
     def create(model: Model, universe: Universe, training: Training, bars: Bars) -> Forecaster:
@@ -95,14 +95,10 @@ class Forecaster(ABC):
         `model={"name": object}`. It scores on the CPU unless `device` is "cuda". Further fits are trained on `device`.
         """
         folder = Path(folder)
-        manifest, named = read_manifest(folder), {own.name: own for own in map(parse_model, model_texts(model or ()))}
+        manifest = read_manifest(folder)
         saved = Model(manifest["name"], KINDS[manifest["kind"]], manifest["source"])
-        if saved.name in named:
-            saved = named[saved.name].of_kind(saved.kind)
-        elif saved.is_own and saved.source.isidentifier():
-            raise SettingsError(
-                f"{folder} is a user's own model, and a run holds no code. Name it: file.py:{saved.source}."
-            )
+        if saved.is_own:
+            saved = _named_again(saved, model, folder)
         universe = Universe(**manifest["universe"])
         forecaster = resolve_name(saved.kind.forecaster).read(saved, universe, folder, manifest, device)
         forecaster.made_with = manifest["made_with"]
@@ -166,3 +162,14 @@ class Forecaster(ABC):
     def save_parts(self, folder: Path) -> Manifest:
         """Write its own files, and return its own entries of the manifest."""
         return {}
+
+
+def _named_again(saved: Model, given: Any, folder: Path) -> Model:
+    """The user's model, with the code that `given` names for it. An object's label may still find it without."""
+    for model in map(parse_model, model_texts(given or ())):
+        if model.name == saved.name:
+            return model.of_kind(saved.kind)
+    if saved.source.isidentifier():
+        wanted = replace(saved, file=Path("file.py"))
+        raise SettingsError(f"{folder} is a user's own model, and a run holds no code. Name it: {wanted}.")
+    return saved

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from switchnet.errors import InputError, SettingsError
-from switchnet.models.own.files import UserCode, load_definition
-from switchnet.models.own.objects import labelled
-from switchnet.models.registry import ESTIMATOR, NETWORK, Model
-
 from switchnet.feeds.bars import Bars
 from switchnet.feeds.filters import Universe
 from switchnet.models.forecaster import Forecaster
+from switchnet.models.own.files import UserCode, load_definition
+from switchnet.models.own.objects import labelled
 from switchnet.models.recipes import Training
+from switchnet.models.registry import ESTIMATOR, NETWORK, Model
 
 _EITHER = "It must be a torch.nn.Module, or have fit(X, y) and predict(X) or predict_proba(X)."
 

@@ -38,6 +38,8 @@ class Scored:
     signal: pd.DataFrame
     mask: pd.DataFrame | None = None
     training: pd.DataFrame | None = None
+    decay: pd.DataFrame | None = None
+    importance: pd.DataFrame | None = None
     alone: list[Alone] = field(default_factory=list)
 
 

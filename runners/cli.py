@@ -200,6 +200,17 @@ def orders(folder: Path, **options: Any) -> None:
 
 
 @main.command()
+@click.argument("folder", type=PATH, metavar="RUN")
+@click.argument("ticker")
+@click.option("--as-of", metavar="DATE", help="At this close.  [default: the run's last decision]")
+@click.option("--model", help="Which model of the run; file.py:Class for your own.  [default: its first]")
+@settings(Sources, "device", inherited=True)
+def explain(folder: Path, ticker: str, **options: Any) -> None:
+    """Give one stock's score, rank and weight, and what drove them."""
+    click.echo(switchnet.explain(folder, ticker, **options).text())
+
+
+@main.command()
 @click.argument("file", type=PATH, metavar="FILE.toml")
 @click.option("--out", type=PATH, required=True, help="Folder for the runs and their comparison.")
 @click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster.  [default: on this machine]")

@@ -52,7 +52,8 @@ class GivenScores:
         copies = [by_day.get_group(market.dates[old]).assign(used_on=market.dates[day]) for day, old in carried.items()]
         oldest = max(day - source for day, source in carried.items())
         note = (
-            f"{len(carried)} rebalances have no {self.flag} of their own day, and take ones up to {oldest} days older."
+            f"{len(carried)} rebalances have no scores of their own day in {self.flag}, "
+            f"and take ones up to {oldest} days older."
         )
         return replace(self, table=pd.concat([self.table, *copies], ignore_index=True), notes=(*self.notes, note))
 

@@ -21,19 +21,22 @@ from switchnet.models.baselines import ScoreTable
 from switchnet.models.blend import Blend
 from switchnet.models.folds import Period, make_fold, periods_of
 from switchnet.models.forecaster import Forecaster
+from switchnet.models.probes.decay import decay
+from switchnet.models.probes.importance import importance
 from switchnet.models.recipes import Training
 from switchnet.models.registry import BLEND, Model
 from switchnet.models.scoring import Alone, Scored, score
 from switchnet.models.walkforward import WalkForward
 from switchnet.progress import Track, silent
 from switchnet.reports.book_notes import book_notes
+from switchnet.reports.book_tables import with_book_tables
 from switchnet.reports.results import ModelResult, Run
-from switchnet.reports.stats.holdings import by_sector
 from switchnet.reports.stats.performance import sharpe
 from switchnet.runners.job import Job, data_hashes
 from switchnet.runners.memo import Memo
 from switchnet.runners.run_folder.claiming import claim
-from switchnet.runners.run_folder.writing import Outcome, write_results, write_summary
+from switchnet.runners.run_folder.unsaved import Unsaved
+from switchnet.runners.run_folder.writing import Outcome
 from switchnet.runners.trust import remember
 from switchnet.strategies.backtest import backtest
 from switchnet.strategies.ledger import Ledger
@@ -129,10 +132,12 @@ def evaluate(plan: Plan, forecaster: Forecaster, track: Track = silent, memo: Me
     """Score every day, and trade."""
     job, walk = plan.job, plan.walk
     causes = forecaster.source, forecaster.digest, job.settings.only(Training), job.universe, walk.scored, job.decisions
-    scored = (memo or Memo()).get(
-        ("scores", forecaster.name), causes, lambda: score(forecaster, walk, job.decisions, track)
-    )
-    return trade(job, forecaster, scored)
+
+    def probed() -> Scored:
+        scored = score(forecaster, walk, job.decisions, track)
+        return replace(scored, decay=decay(walk.bars, scored.scores), importance=importance(forecaster, walk))
+
+    return trade(job, forecaster, (memo or Memo()).get(("scores", forecaster.name), causes, probed))
 
 
 def trade(job: Job, forecaster: Forecaster, scored: Scored) -> Outcome:
@@ -147,14 +152,16 @@ def outcome_of(job: Job, forecaster: Forecaster, scored: Scored, ledger: Ledger)
         weights=ledger.weights,
         fills=ledger.fills,
         signal=scored.signal,
-        sectors=by_sector(job.market, ledger.fills, ledger.returns),
+        decay=scored.decay,
+        importance=scored.importance,
+        read_scores=scored.scores.copy,
         mask=scored.mask,
         seeds=pd.DataFrame(seeds, columns=["seed", "rank_ic", "sharpe"]) if seeds else None,
         training=scored.training,
         ruined=ledger.ruined,
     )
     warnings = (*book_notes(forecaster.name, job.market, ledger), *forecaster.notes)
-    return Outcome(result, scored.scores, ledger.dropped, warnings, forecaster.save)
+    return Outcome(with_book_tables(result, job.market), scored.scores, ledger.dropped, warnings, forecaster.save)
 
 
 def _sharpe_alone(job: Job, alone: Alone) -> float:
@@ -173,13 +180,13 @@ def _benchmark(job: Job) -> tuple[str, np.ndarray]:
     return "Equal-weighted stocks", equal_weighted_returns(market.bars, first)
 
 
-def assemble(plan: Plan, outcomes: Sequence[Outcome], name: str) -> Run:
+def _unsaved(plan: Plan, outcomes: Sequence[Outcome], name: str) -> Unsaved:
     job, market = plan.job, plan.job.market
     label, benchmark = _benchmark(job)
     table = pd.DataFrame({"benchmark": benchmark}, market.dates[job.days.start :].rename("date"))
     if market.vix is not None:
         table["vix"] = market.vix[job.days.start :]
-    return Run(
+    run = Run(
         name=name,
         models={outcome.result.name: outcome.result for outcome in outcomes},
         market=table if market.factors is None else table.join(market.factors),
@@ -189,6 +196,12 @@ def assemble(plan: Plan, outcomes: Sequence[Outcome], name: str) -> Run:
         warnings=(*job.warnings, *(note for outcome in outcomes for note in outcome.warnings)),
         simulated=market.simulated,
     )
+    settings, on_gpu = job.settings, any(forecaster.trains_on_gpu() for forecaster in plan.forecasters)
+    return Unsaved(run, outcomes, settings.inferred, settings.files, settings.in_memory, "cuda" if on_gpu else "cpu")
+
+
+def assemble(plan: Plan, outcomes: Sequence[Outcome], name: str) -> Run:
+    return _unsaved(plan, outcomes, name).kept()
 
 
 def claimed(job: Job, out: Path, overwrite: bool) -> AbstractContextManager[Path]:
@@ -197,12 +210,7 @@ def claimed(job: Job, out: Path, overwrite: bool) -> AbstractContextManager[Path
 
 
 def write(plan: Plan, outcomes: Sequence[Outcome], out: Path, staging: Path, clock: Clock) -> Run:
-    run = replace(assemble(plan, outcomes, out.resolve().name), folder=out)
-    with clock.timing("report"):
-        write_results(staging, run, outcomes, plan.job.settings.inferred)
-    on_gpu = any(forecaster.trains_on_gpu() for forecaster in plan.forecasters)
-    write_summary(staging, run, clock.seconds, "cuda" if on_gpu else "cpu")
-    return run
+    return _unsaved(plan, outcomes, out.resolve().name).write(out, staging, clock.seconds)
 
 
 def carry_out(

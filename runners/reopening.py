@@ -19,7 +19,7 @@ from switchnet.runners.job import Job, data_hashes
 from switchnet.runners.pipeline import unfitted, walk_for
 from switchnet.runners.run_folder import names
 from switchnet.runners.run_folder.reading import StoredRun
-from switchnet.runners.settings import Settings, convert, resolve_settings
+from switchnet.runners.settings import IN_MEMORY, Settings, convert, resolve_settings
 from switchnet.runners.trust import require_trust
 
 
@@ -30,7 +30,9 @@ def stored_settings(run: StoredRun, changes: Mapping[str, Any], *allowed: type[O
         raise SettingsError(f"{flag(refused[0])} cannot change for a finished run. Start a new one.")
     # Whatever the data, the run's fits serve from its own start.
     settings = resolve_settings(run.path(names.SETTINGS), start=run.settings()["start"], **changes)
-    if not settings.scores:
+    not_stored = {key for key, source in settings.sources if isinstance(source, str) and source == IN_MEMORY}
+    settings = replace(settings, **{key: tables for key, tables in run.in_memory.items() if key in not_stored})
+    if not settings.scores and "scores" not in changes:
         return settings
     own = resolve_settings(run.path(names.SETTINGS)).scores or {}
     new = changes.get("scores", {})

@@ -110,6 +110,11 @@ class Settings(Terms, Training, Universe, Scope, Sources):
         paths = [source for key, source in self.sources if key != "data" and isinstance(source, Path)]
         return paths + [model.file for model in self.models.values() if model.file is not None]
 
+    @property
+    def in_memory(self) -> dict[str, Any]:
+        """The settings that hold tables, of which a run folder has no copy."""
+        return {key: vars(self)[key] for key, source in self.sources if not isinstance(source, str | Path)}
+
     def only(self, group: type[Group]) -> Group:
         return group(**{key: vars(self)[key] for key in declared(group)})
 

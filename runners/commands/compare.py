@@ -21,5 +21,5 @@ def compare(
 
     `trials` is the number of variants tried, if more than are shown.
     """
-    loaded = [run if isinstance(run, Run) else load_run(run) for run in runs]
+    loaded = [load_run(run) for run in runs]
     return write_page(loaded, page_path(out), Output("compare", overwrite), trials)

@@ -181,9 +181,7 @@ def _decisions(whole: Market, market: Market, settings: Settings) -> tuple[dict[
     dates, count = market.bars.dates, settings.tranches
     first = int(dates.searchsorted(np.datetime64(settings.start))) - 1
     if first < 0 or next_day(dates[first], whole.bars.dates) < np.datetime64(settings.start):
-        raise SettingsError(
-            f"{dates[-1]} is before the run's first decision, the last trading day before {settings.start}."
-        )
+        raise SettingsError(f"{dates[-1]} is before the run's first decision, on the eve of {settings.start}.")
     due = turns(np.append(dates[first:], next_day(dates[-1], whole.bars.dates)), settings)
     now, scheduled = int(period(dates[-1:], settings)[0]), dates[-1] in due
     due.setdefault(dates[-1], range(now, now + 1))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -36,7 +35,7 @@ from switchnet.strategies.terms import Terms
 
 
 def replay(
-    run: str | Path,
+    run: str | Path | Run,
     out: str | Path | None = None,
     *,
     model: Any = None,
@@ -120,15 +119,16 @@ def _trade(
             outcome = pipeline.evaluate(plan, stored_forecaster(stored, job, own), track, memo)
         else:
             old, scores = source.models[name], memo.get(("stored", name), None, partial(stored.scores, name))
-            scored = Scored(scores, old.signal, old.mask, old.training)
+            scored = Scored(scores, old.signal, old.mask, old.training, old.decay, old.importance)
             outcome = pipeline.trade(job, ScoreTable(scores, job.universe, name), scored)
         if own.kind is not TABLE:
-            outcome = replace(outcome, save_model=partial(_copy, stored.saved_model(name)))
+            files = {path.name: path.read_bytes() for path in stored.saved_model(name)}  # it may be saved much later
+            outcome = replace(outcome, save_model=partial(_copy, files))
         outcomes.append(outcome)
     return plan, outcomes
 
 
-def _copy(files: list[Path], folder: Path) -> None:
-    for path in files:
-        with atomic(folder / path.name) as scratch:
-            shutil.copyfile(path, scratch)
+def _copy(files: dict[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        with atomic(folder / name) as scratch:
+            scratch.write_bytes(content)

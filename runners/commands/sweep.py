@@ -18,8 +18,9 @@ from switchnet.runners.job import open_market, prepare
 from switchnet.runners.memo import Memo
 from switchnet.runners.outputs import Output
 from switchnet.runners.run_folder.claiming import check_free
+from switchnet.runners.run_folder.listing import is_finished
 from switchnet.runners.run_folder.names import REPORT
-from switchnet.runners.run_folder.reading import StoredRun, is_finished, load_run
+from switchnet.runners.run_folder.reading import StoredRun, load_run
 from switchnet.runners.settings import Settings, convert, read_toml, resolve_settings
 from switchnet.runners.variants.cluster import run_on_ray
 from switchnet.runners.variants.comparing import write_page

@@ -18,6 +18,7 @@ from switchnet.models.neural.custom import load_network
 from switchnet.models.neural.devices import choose_device
 from switchnet.models.neural.fitting import Trainer
 from switchnet.models.neural.trainer import Stack
+from switchnet.models.registry import parse_model
 
 MARKET = small_market()
 NETWORK = """
@@ -127,7 +128,7 @@ def test_a_users_network_is_repeatable_and_an_edit_refits_it(trained, tmp_path):
 def test_a_faulty_network_is_refused_on_a_dummy_batch(tmp_path, old, new, cause):
     (tmp_path / "net.py").write_text(NETWORK.replace(old, new))
     with pytest.raises(SettingsError, match=cause):
-        load_network(tmp_path / "net.py", "Mine", InputSpec())
+        load_network(parse_model(f"{tmp_path}/net.py:Mine"), InputSpec())
 
 
 def test_auto_takes_a_gpu_and_a_named_device_is_never_replaced(monkeypatch):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from switchnet.errors import DataError
-from switchnet.models.inputs.features import Inputs
+from switchnet.models.inputs.features import Inputs, InputSpec
 from switchnet.models.probes.sensitivity import sensitivities
 from switchnet.models.recipes import Training
 from switchnet.models.variance.networks import NETWORKS, RECIPE, fit_networks
@@ -28,9 +28,9 @@ def long():
 
 def test_a_row_holds_the_next_22_days_and_the_past_ones(long):
     index, vix, sample = long
-    row = 1234
+    row = 1234  # the dates are all weekdays, 261 a year
     day = index.index.get_loc(sample.dates[row])
-    square = [252 * np.log(index.iloc[d] / index.iloc[d - 1]) ** 2 for d in range(day - 21, day + 23)]
+    square = [261 * np.log(index.iloc[d] / index.iloc[d - 1]) ** 2 for d in range(day - 21, day + 23)]
     assert sample.target[row] == pytest.approx(np.mean(square[22:]))
     assert sample.past[row] == pytest.approx([square[21], np.mean(square[17:22]), np.mean(square[:22])])
     assert sample.implied[row] == pytest.approx((vix.iloc[day] / 100) ** 2)
@@ -97,7 +97,7 @@ def test_scrambling_the_test_years_changes_no_fit():
 
 def test_each_network_has_the_layers_of_its_name():
     for name, network in NETWORKS.items():
-        squares = [weight for weight in network(1, RECIPE).parameters() if weight.shape == (1, 41, 41)]
+        squares = [weight for weight in network(1, InputSpec(), RECIPE).parameters() if weight.shape == (1, 41, 41)]
         assert len(squares) == int(name[0])
 
 
