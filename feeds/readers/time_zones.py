@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from switchnet.feeds.calendar import DAY, nyse_days
+from switchnet.feeds.calendar import DAY, SUNDAY_EXCHANGES, fitting_calendar, nyse_days
 
 _MOST = 0.8
 """A shift moves every week. Holidays and gaps make a few weeks of any market look moved."""

@@ -28,3 +28,16 @@ def stock_features(bars: Bars, stocks: np.ndarray, columns: Sequence[str]) -> np
 def market_features(bars: Bars, columns: Sequence[str]) -> np.ndarray:
     """[column], NaN where unknown."""
     return _today(bars.market_features, np.zeros(1, int), columns, "--market-features")[0]
+
+
+def refuse_unknown_market_features(model: str, columns: Sequence[str], dates: np.ndarray, inputs: np.ndarray) -> None:
+    """`inputs` are the market's, [date, input]. The user's `columns` are the last of them."""
+    unknown = np.isnan(inputs[:, inputs.shape[1] - len(columns) :])
+    if unknown.any():
+        column = int(unknown.any(axis=0).argmax())
+        days = dates[unknown[:, column]]
+        when = f"on {days[0]}" if len(days) == 1 else f"on {len(days):,} days from {days[0]} to {days[-1]}"
+        raise DataError(
+            f"{model} needs the market feature {columns[column]} on every day that it learns from or scores, and it is "
+            f"unknown {when}. Extend --market-features, raise --feature-max-age, or move --start or --end."
+        )

@@ -64,10 +64,8 @@ class CheckResult:
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
     def _reading(self) -> list[str]:
-        lines = [
-            f"{'VIX' if role == 'vix' else role.capitalize().replace('_', ' ')}: {name}"
-            for role, name in self.files.items()
-        ]
+        titles = {role: "VIX" if role == "vix" else role.capitalize().replace("_", " ") for role in self.files}
+        lines = [f"{titles[role]}: {name}" for role, name in self.files.items()]
         for (layout, vendor, tables), form in self.columns.groupby(["layout", "vendor", "tables"], sort=False):
             files = f", {tables:,} files" if tables > 1 else ""
             lines.append(f"Layout: {layout}, {vendor}{files}")

@@ -33,7 +33,10 @@ def test_the_export_holds_what_a_backtest_would_book(tmp_path):
         ["2021-03-03", "HALT", 0.2],
         ["2021-03-03", "TICK", -0.1],
     ]
-    assert result.suspects.round({"move": 9}).to_numpy().tolist() == [[DAYS[1], "TICK", -0.99, "held back"]]
+    assert result.suspects.round({"move": 9}).to_numpy().tolist() == [
+        [DAYS[1], "TICK", -0.99, "did not last, not booked"],
+        [DAYS[10], "BACK", round(50 / 11 - 1, 9), "large move, booked"],
+    ]
 
 
 def test_it_says_that_adjusted_prices_get_no_price_filter():
