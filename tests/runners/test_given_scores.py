@@ -50,7 +50,7 @@ def test_weekly_scores_serve_each_month_end_from_the_friday_before():
     [
         (MONTH_ENDS.delete(3), {}, "first on 2016-04-29"),
         (MONTH_ENDS, {"tranches": 4}, "4 --tranches"),
-        (pd.date_range("2016-02-01", periods=10, freq="MS"), {}, "any rebalance"),
+        (pd.date_range("2016-02-01", periods=10, freq="MS"), {}, "rebalance scores"),
         (MONTH_ENDS[:3], {"start": "2016-08-01"}, "nothing for"),
     ],
 )
