@@ -4,7 +4,7 @@ ARGS ?=
 
 LOWEST := build/lowest
 
-.PHONY: run test test-lowest lint
+.PHONY: run test test-lowest lint generate
 
 run: .venv/.run
 	$(BIN)/python runners/run_backtest.py $(ARGS)
@@ -16,8 +16,8 @@ test: .venv/.dev
 test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/python -m pip install -q uv
-	$(LOWEST)/bin/uv pip install -q --python $(LOWEST) --compile-bytecode --resolution lowest-direct -e ".[cluster]"
-	$(LOWEST)/bin/uv pip install -q --python $(LOWEST) build hypothesis lxml openpyxl playwright pytest "setuptools>=77"
+	$(LOWEST)/bin/uv pip install -q --python $(LOWEST) --compile-bytecode --resolution lowest-direct -e ".[cluster,lightgbm]"
+	$(LOWEST)/bin/uv pip install -q --python $(LOWEST) build cvxpy hypothesis ipykernel lxml nbclient openpyxl playwright pytest scikit-learn "setuptools>=77"
 	$(LOWEST)/bin/python -m pytest $(ARGS)
 
 lint: .venv/.dev
@@ -25,6 +25,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+generate: .venv/.run
+	$(BIN)/python docs/generate.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -23,6 +23,7 @@ from switchnet.models.folds import Period
 from switchnet.models.forecaster import Daily, Forecast, Forecaster
 from switchnet.models.inputs.dataset import Dataset
 from switchnet.models.inputs.features import Inputs, InputSpec, day_inputs
+from switchnet.models.inputs.user import refuse_unknown_market_features
 from switchnet.models.manifest import FIT, Manifest
 from switchnet.models.own.files import UserCode
 from switchnet.models.recipes import Recipe, Training
@@ -49,6 +50,10 @@ class Fitted(Forecaster):
     @abstractmethod
     def read_ensemble(self, stem: Path) -> Ensemble:
         """What `Ensemble.save` wrote."""
+
+    @property
+    def heeds(self) -> set[str]:
+        return {"features", "market_features"} if self.uses_market else {"features"}
 
     def use_code(self, code: UserCode) -> None:
         self.code, self.digest, self.code_files = code, code.digest, code.files
@@ -104,6 +109,8 @@ class Fitted(Forecaster):
                     "nothing to learn from. Loosen --min-price, --min-cap, --min-volume or --members, or move --start."
                 )
         days = data.usable(walk.span)
+        if self.uses_market:
+            refuse_unknown_market_features(self.name, self.inputs.market_features, bars.dates[days], data.market[days])
         unknown = days[~np.isfinite(data.market[days]).all(axis=1)]
         if self.uses_market and len(unknown):
             raise DataError(
@@ -155,6 +162,9 @@ class Fitted(Forecaster):
         if not len(inputs.stocks):
             return Forecast(inputs.stocks, np.empty(0))
         if self.uses_market and not np.isfinite(inputs.market).all():
+            refuse_unknown_market_features(
+                self.name, self.inputs.market_features, np.array([date]), inputs.market[None]
+            )
             raise DataError(
                 f"{self.name} needs the index and VIX on {date} and the {HISTORY} trading days before it. "
                 "Supply both, without long gaps."

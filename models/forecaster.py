@@ -51,6 +51,9 @@ class Forecast:
         return cls(stocks, z_scores(logits).mean(axis=0), logits)
 
 
+SHAPING = ("width", "depth", "dropout", "learning_rate", "weight_decay")
+"""Settings that apply to some kinds of network alone."""
+
 Daily = Callable[[int], Forecast | None]
 """The forecast for a row of the bars."""
 
@@ -116,6 +119,11 @@ class Forecaster(ABC):
     def scoring(self) -> AbstractContextManager[None]:
         """Wrap calls made from several threads, and any call of a fit."""
         return nullcontext()
+
+    @property
+    def heeds(self) -> set[str]:
+        """Those of SHAPING, `features` and `market_features` that change its scores."""
+        return set()
 
     def made_of(self, others: Mapping[str, Forecaster]) -> Self:
         """With the run's other models, by name, in place of any that it is built from."""

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from switchnet.errors import SettingsError
-from switchnet.models.own import objects
+from switchnet.models.own import LABEL
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def parse_model(text: str) -> Model:
     file, _, inner = where.rpartition(":")
     if where in BUILT_IN:
         model = Model(name or where, BUILT_IN[where], where)
-    elif name and objects.LABEL.fullmatch(where):
+    elif name and LABEL.fullmatch(where):
         model = Model(name, OWN, where)
     elif file.endswith(".py") and inner.isidentifier():
         model = Model(name or inner, OWN, inner, Path(file))
@@ -122,10 +122,12 @@ def model_texts(given: Any) -> list[str]:
         return [text for item in given for text in model_texts(item)]
     if not isinstance(given, Mapping):
         raise SettingsError(f'model is {given!r}. Give it a name for the results, as model={{"mine": ...}}.')
+    from switchnet.models.own.objects import label_of  # it loads pandas
+
     for name, thing in given.items():
         if not isinstance(thing, str) or thing != name:
             check_name(str(name), f"The model {name}")
-    return [f"{name}={each if isinstance(each, str) else objects.label_of(each)}" for name, each in given.items()]
+    return [f"{name}={each if isinstance(each, str) else label_of(each)}" for name, each in given.items()]
 
 
 def parse_blend(text: str) -> dict[str, float]:

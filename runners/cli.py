@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import switchnet
-from switchnet.errors import InputError
+from switchnet.errors import InputError, on_the_command_line
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.sources import Sources
 from switchnet.models.recipes import Training
@@ -58,6 +58,7 @@ def settings(*wanted: type[Options] | str, repeatable: bool = False, inherited: 
 
 
 class Commands(click.Group):
+    @on_the_command_line()
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)

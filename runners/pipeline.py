@@ -16,23 +16,25 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.feeds.moves import equal_weighted_returns
+from switchnet.feeds.beside.benchmark import benchmark_returns
+from switchnet.feeds.hashes import data_hashes
 from switchnet.models.baselines import ScoreTable
 from switchnet.models.blend import Blend
 from switchnet.models.folds import Period, make_fold, periods_of
-from switchnet.models.forecaster import Forecaster
+from switchnet.models.forecaster import SHAPING, Forecaster
 from switchnet.models.probes.decay import decay
 from switchnet.models.probes.importance import importance
 from switchnet.models.recipes import Training
 from switchnet.models.registry import BLEND, Model
 from switchnet.models.scoring import Alone, Scored, score
 from switchnet.models.walkforward import WalkForward
+from switchnet.options import flag
 from switchnet.progress import Track, silent
 from switchnet.reports.book_notes import book_notes
 from switchnet.reports.book_tables import with_book_tables
 from switchnet.reports.results import ModelResult, Run
 from switchnet.reports.stats.performance import sharpe
-from switchnet.runners.job import Job, data_hashes
+from switchnet.runners.job import Job
 from switchnet.runners.memo import Memo
 from switchnet.runners.run_folder.claiming import claim
 from switchnet.runners.run_folder.unsaved import Unsaved
@@ -113,11 +115,21 @@ def _in_turn(forecasters: Sequence[Forecaster], step: Callable[[Forecaster], For
     return list(done.values())
 
 
+def _unused_settings(job: Job, forecasters: Sequence[Forecaster]) -> list[str]:
+    """A warning for each that was given and that no model of the run heeds."""
+    heeded = {key for forecaster in forecasters for key in forecaster.heeds}
+    given = [key for key in SHAPING if vars(job.settings)[key] is not None]
+    given += [key for key in ("features", "market_features") if job.settings.tables(key)]
+    return [f"No model of this run uses {flag(key)}." for key in given if key not in heeded]
+
+
 def check(job: Job, memo: Memo | None = None) -> Plan:
     """Refuse now whatever would stop the job after training. A `memo` may be shared by jobs on the same data."""
     memo = memo or Memo()
     forecasters = _in_turn([unfitted(job, model) for model in job.settings.models.values()], lambda each: each)
     walk = walk_for(job, memo=memo)
+    benchmark_returns(job.market, job.scored_days.start)
+    job = replace(job, warnings=(*job.warnings, *_unused_settings(job, forecasters)))
     for forecaster in forecasters:
         forecaster.check(walk)
         check_books(job, walk, forecaster)
@@ -128,16 +140,17 @@ def fit(plan: Plan, track: Track = silent) -> list[Forecaster]:
     return _in_turn(plan.forecasters, lambda each: each.fit(plan.walk, track))
 
 
+def score_and_probe(plan: Plan, forecaster: Forecaster, track: Track = silent) -> Scored:
+    scored = score(forecaster, plan.walk, plan.job.decisions, track)
+    return replace(scored, decay=decay(plan.walk.bars, scored.scores), importance=importance(forecaster, plan.walk))
+
+
 def evaluate(plan: Plan, forecaster: Forecaster, track: Track = silent, memo: Memo | None = None) -> Outcome:
     """Score every day, and trade."""
-    job, walk = plan.job, plan.walk
-    causes = forecaster.source, forecaster.digest, job.settings.only(Training), job.universe, walk.scored, job.decisions
-
-    def probed() -> Scored:
-        scored = score(forecaster, walk, job.decisions, track)
-        return replace(scored, decay=decay(walk.bars, scored.scores), importance=importance(forecaster, walk))
-
-    return trade(job, forecaster, (memo or Memo()).get(("scores", forecaster.name), causes, probed))
+    job, model = plan.job, (forecaster.source, forecaster.digest)
+    causes = model, job.settings.only(Training), job.universe, plan.walk.scored, job.decisions
+    scored = (memo or Memo()).get(("scores", forecaster.name), causes, lambda: score_and_probe(plan, forecaster, track))
+    return trade(job, forecaster, scored)
 
 
 def trade(job: Job, forecaster: Forecaster, scored: Scored) -> Outcome:
@@ -172,17 +185,9 @@ def _sharpe_alone(job: Job, alone: Alone) -> float:
         return np.nan
 
 
-def _benchmark(job: Job) -> tuple[str, np.ndarray]:
-    """Its name, and its return on each day that is tested."""
-    market, first = job.market, job.scored_days.start
-    if market.index is not None and np.isfinite(market.index[first]):
-        return "Index", market.index[first + 1 :] / market.index[first:-1] - 1
-    return "Equal-weighted stocks", equal_weighted_returns(market.bars, first)
-
-
 def _unsaved(plan: Plan, outcomes: Sequence[Outcome], name: str) -> Unsaved:
     job, market = plan.job, plan.job.market
-    label, benchmark = _benchmark(job)
+    label, benchmark = benchmark_returns(market, job.scored_days.start)
     table = pd.DataFrame({"benchmark": benchmark}, market.dates[job.days.start :].rename("date"))
     if market.vix is not None:
         table["vix"] = market.vix[job.days.start :]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from switchnet.errors import DataError, SettingsError
+from switchnet.feeds.hashes import SCORING_ROLES, data_hashes
 from switchnet.feeds.market import Market
 from switchnet.models.folds import Period, has_history
 from switchnet.models.forecaster import Forecaster
@@ -15,7 +16,7 @@ from switchnet.models.registry import BLEND, SCORES, TABLE, Model, model_texts, 
 from switchnet.options import Options, flag, setting_names
 from switchnet.progress import Track, silent
 from switchnet.runners.given_scores import MOVED, refuse_closed_days_at_no_lag
-from switchnet.runners.job import Job, data_hashes
+from switchnet.runners.job import Job
 from switchnet.runners.pipeline import unfitted, walk_for
 from switchnet.runners.run_folder import names
 from switchnet.runners.run_folder.reading import StoredRun
@@ -105,4 +106,4 @@ def refit(forecaster: Forecaster, job: Job, periods: Sequence[Period], track: Tr
 def changed_data(run: StoredRun, market: Market) -> list[str]:
     """Which of the inputs that decide scores differ from the run's."""
     then, now = run.summary["data_hashes"], data_hashes(market)
-    return [role for role in ("prices", "index", "vix", "members") if then.get(role) != now.get(role)]
+    return [role for role in SCORING_ROLES if then.get(role) != now.get(role)]

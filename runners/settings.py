@@ -188,7 +188,9 @@ def _convert(key: str, value: Any, base: Path) -> Any:
     known = declared(Settings)
     if key not in known:
         near = difflib.get_close_matches(key, known, n=1)
-        raise SettingsError(f"There is no setting {key!r}. " + (f"Use {near[0]}." if near else "See run --help."))
+        raise SettingsError(
+            f"There is no setting {key!r}. " + (f"Use {near[0]}." if near else "See: switchnet run --help")
+        )
     kind = known[key].kind
     if key == "model":
         return tuple(str(_located(parse_model(text), base)) for text in model_texts(value))
@@ -266,7 +268,8 @@ def _of_the_old_folder(stored: Mapping[str, Any]) -> set[str]:
 def _implied_by(preset: str) -> dict[str, Any]:
     """What a run's stored settings repeat of their preset."""
     own = PRESETS.get(preset, PRESETS["default"])
-    defaults = vars(Terms()) | {key: vars(Training())[key] for key in ("label", "horizon", "window", "refit")}
+    learned = {key: value for key, value in vars(Training()).items() if key not in ("preset", "seed", "device")}
+    defaults = vars(Terms()) | learned
     return defaults | dict(own.terms) | {"ensemble": own.recipe.ensemble, "steps": own.recipe.steps}
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from switchnet.runners.commands.audit import audit as audit
     from switchnet.runners.commands.check import check as check
     from switchnet.runners.commands.compare import compare as compare
+    from switchnet.runners.commands.dataset import dataset as dataset
     from switchnet.runners.commands.explain import explain as explain
     from switchnet.runners.commands.orders import orders as orders
     from switchnet.runners.commands.paper import paper as paper
@@ -37,6 +38,7 @@ _HOMES = {
     "audit": "runners.commands.audit",
     "check": "runners.commands.check",
     "compare": "runners.commands.compare",
+    "dataset": "runners.commands.dataset",
     "explain": "runners.commands.explain",
     "fetch": "feeds.download.fetch",
     "load_run": "runners.run_folder.reading",

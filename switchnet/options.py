@@ -7,10 +7,10 @@ This module stays free of numpy and pandas, so that `--help` is instant.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from typing import Any, SupportsFloat, SupportsIndex
 
-from switchnet.errors import SettingsError
+from switchnet.errors import WORDS, SettingsError
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,14 @@ class Setting:
         if self.default is None or self.default == ():
             return ""
         return f"{self.default:,.15g}" if self.kind is float else str(self.default).lower()
+
+    @property
+    def shown_choices(self) -> str:
+        return f" One of: {', '.join(self.choices)}." if self.choices else ""
+
+    @property
+    def described(self) -> str:
+        return self.help + self.shown_choices + (f" Default: {self.shown_default}." if self.shown_default else "")
 
     def check(self, name: str, value: Any) -> None:
         if self.choices and value not in self.choices:
@@ -72,6 +80,11 @@ def flag(name: str) -> str:
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """A group of settings, checked when it is made."""
+
+    def __init_subclass__(cls) -> None:
+        for name, value in vars(cls).items():
+            if isinstance(value, Field) and (setting := value.metadata.get("setting")):
+                WORDS.update((name, word) for word in (*setting.choices, *setting.words))
 
     def __post_init__(self) -> None:
         for name, setting in declared(type(self)).items():

@@ -20,13 +20,14 @@ from switchnet.feeds.filters import Universe
 from switchnet.files import atomic, file_digest
 from switchnet.models.fits import Ensemble, Member
 from switchnet.models.fitted import Fitted
+from switchnet.models.forecaster import SHAPING
 from switchnet.models.inputs.dataset import Dataset
 from switchnet.models.inputs.features import Inputs, InputSpec
 from switchnet.models.neural.batches import scale
 from switchnet.models.neural.custom import load_network
 from switchnet.models.neural.devices import choose_device, describe, one_thread
 from switchnet.models.neural.fitting import LOSSES, Trainer
-from switchnet.models.neural.networks import ARCHITECTURES, Network
+from switchnet.models.neural.networks import ARCHITECTURES, Network, ResNet
 from switchnet.models.neural.storage import from_bytes, to_bytes
 from switchnet.models.neural.trainer import Trained
 from switchnet.models.recipes import PRESETS, Recipe, Training
@@ -88,6 +89,11 @@ class NetworkForecaster(Fitted):
             reason = "with the preset's own, its 22 layers learn nothing"
             made.notes = [*made.notes, f"{model.name} uses a dropout of {made.recipe.dropout:g}: {reason}."]
         return made
+
+    @property
+    def heeds(self) -> set[str]:
+        has_blocks = issubclass(self._network, ResNet)
+        return super().heeds | set(SHAPING if has_blocks else ("learning_rate", "weight_decay"))
 
     def scoring(self) -> AbstractContextManager[None]:
         return one_thread()

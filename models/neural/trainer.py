@@ -3,11 +3,13 @@
 1. Each member draws its weights and its batches from its own seed and fold.
 2. A step gathers a batch for every member, sums their losses and takes one fused AdamW step.
    On CUDA the whole step is captured once as a graph, then replayed.
-3. The last step's weights are kept, and a few more batches measure their batch-norm statistics.
+3. A few more batches measure the batch-norm statistics. The last step's weights are kept or, if the recipe says so,
+   those that validated best.
 """
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,6 +28,8 @@ from switchnet.models.neural.networks import Network
 from switchnet.models.recipes import Recipe
 
 VALIDATE_EVERY = 10_000
+CHECKPOINTS = 50
+"""Validations in a fit that keeps its best."""
 MEASURING_BATCHES = 32
 _WARM_UP_STEPS = 3
 """CUDA's libraries set themselves up in the first steps, which a graph cannot record."""
@@ -145,6 +149,19 @@ class Stack:
         return losses
 
 
+class _Best:
+    """Each member's state at the lowest validation loss that was offered."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self._losses = network, dict[int, float]()
+        self.states: dict[int, dict[str, Tensor]] = {}
+
+    def offer(self, losses: Tensor) -> None:
+        for member, loss in enumerate(losses.tolist()):
+            if member not in self.states or loss < self._losses[member]:
+                self.states[member], self._losses[member] = self._network.member_state(member), loss
+
+
 def train_stack(
     network: Network,
     resident: Resident,
@@ -159,17 +176,20 @@ def train_stack(
     stack = Stack(network, batches, loss)
     rates, penalties = torch.tensor(schedule(recipe), dtype=torch.float32, device=resident.device).unbind(dim=1)
     step: Callable[..., None] = stack.step
-    done, curve = 0, []
+    every = BLOCK * math.ceil(recipe.steps / CHECKPOINTS / BLOCK) if recipe.keep_best else VALIDATE_EVERY
+    done, curve, best = 0, [], _Best(network)
     for block in batches.draws(recipe.steps, LEARNING):
         if not done and block.is_cuda and network.capturable:
             step = stack.captured(block[0], rates[0], penalties[0])
         for draw in block:
             step(draw, rates[done], penalties[done])
             done += 1
-        due = done == recipe.steps or (recipe.validation and done % VALIDATE_EVERY == 0)
+        due = done == recipe.steps or (recipe.validation and done % every == 0)
         validation = stack.measure() if due else torch.full_like(stack.total, torch.nan)
+        if done == recipe.steps or (due and recipe.keep_best):
+            best.offer(validation)
         curve.append(torch.stack([torch.full_like(validation, done), stack.total / len(block), validation], dim=1))
         stack.total.zero_()
         advance(len(block))
     curves, scalers = torch.stack(curve, dim=1).cpu(), batches.scalers.cpu()
-    return [Trained(network.member_state(k), scalers[k].clone(), curves[k].clone()) for k in range(len(members))]
+    return [Trained(best.states[k], scalers[k].clone(), curves[k].clone()) for k in range(len(members))]

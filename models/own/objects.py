@@ -11,18 +11,19 @@ import copy
 import hashlib
 import io
 import pickle
-import re
 import sys
 from contextlib import suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import cloudpickle
+
 from switchnet import cache
 from switchnet.errors import SettingsError
+from switchnet.models.own import LABEL
 from switchnet.models.own.files import is_users
 
-LABEL = re.compile(r"python:[0-9a-f]{24}")
 _held: dict[str, Any] = {}
 
 
@@ -32,8 +33,6 @@ def _place(label: str) -> Path:
 
 def label_of(thing: object) -> str:
     """Keep the object as it is now, and name it."""
-    import cloudpickle
-
     try:
         content = io.BytesIO()
         _Describer(content).dump(thing)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from switchnet.errors import DataError, SettingsError
 from switchnet.feeds import load
@@ -20,7 +20,9 @@ from switchnet.reports.paper.returns import returns_exhibit, sectors_exhibit
 from switchnet.reports.paper.switch import switch_exhibit
 from switchnet.reports.paper.variance import VarianceStudy, variance_exhibit
 from switchnet.runners import pipeline
+from switchnet.runners.documenting import lists_settings
 from switchnet.runners.job import open_market, prepare
+from switchnet.runners.keywords import RunKeywords
 from switchnet.runners.replication.publishing import Publisher, Replication
 from switchnet.runners.replication.stocks import StockStudy, study_stocks
 from switchnet.runners.replication.variance import NoSeriesError, index_and_vix, study_variance
@@ -31,19 +33,20 @@ _NO_DEPARTURE = ("seed", "device", "steps", "capital", "engine")
 """Settings that may be anything in a replication. Fewer steps get a warning of their own."""
 
 
+@lists_settings
 def paper(
     out: str | Path,
     *,
     config: str | Path | None = None,
     overwrite: bool = False,
     progress: Track = silent,
-    **settings: Any,
+    **settings: Unpack[RunKeywords],
 ) -> Replication:
     """Write every exhibit of the paper that the data allows, with the published figures beside ours.
 
     `settings` are the options of `switchnet paper`, such as `data="folder", steps=200`. The preset is `paper`.
     """
-    chosen = _paper_settings(config, settings)
+    chosen = _paper_settings(config, dict(settings))
     publisher, sample = Publisher("paper", out, overwrite, chosen), _variance_sample(chosen)
     if not chosen.given or load.resolve(chosen.only(Sources)).prices is not None:
         plan = _plan(chosen)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -19,7 +19,9 @@ from switchnet.options import declared
 from switchnet.progress import Track, silent
 from switchnet.reports.results import Run
 from switchnet.runners import pipeline
+from switchnet.runners.documenting import lists_settings
 from switchnet.runners.job import Job, open_market, prepare
+from switchnet.runners.keywords import ReplayKeywords
 from switchnet.runners.memo import Memo
 from switchnet.runners.outputs import Output
 from switchnet.runners.reopening import changed_data, choose_models, stored_forecaster, stored_settings
@@ -34,6 +36,7 @@ from switchnet.runners.variants.grid import grid
 from switchnet.strategies.terms import Terms
 
 
+@lists_settings
 def replay(
     run: str | Path | Run,
     out: str | Path | None = None,
@@ -41,14 +44,14 @@ def replay(
     model: Any = None,
     overwrite: bool = False,
     progress: Track = silent,
-    **changes: Any,
+    **changes: Unpack[ReplayKeywords],
 ) -> list[Run]:
     """Trade the run's models once for each combination of `changes`, such as `cost_bps=[0, 20], lag=2`.
 
     One combination makes `out` a run folder. Several make a run folder each under it, beside one report.html.
     """
     stored, output = StoredRun.open(run), Output("replay", overwrite)
-    source, variants = stored.load(), _variants(stored, model, changes)
+    source, variants = stored.load(), _variants(stored, model, dict(changes))
     folders = {} if out is None else _free_folders(stored, variants, Path(out), output)
     opened, market = open_market(next(iter(variants.values())))
     other_data, memo = bool(changed_data(stored, market.until(pd.Timestamp(source.settings["end"])))), Memo()

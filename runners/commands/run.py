@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from switchnet.progress import Track, silent
 from switchnet.reports.results import Run
+from switchnet.runners.documenting import lists_settings
 from switchnet.runners.job import open_market, prepare
+from switchnet.runners.keywords import RunKeywords
 from switchnet.runners.pipeline import Clock, carry_out
 from switchnet.runners.run_folder.claiming import check_free
 from switchnet.runners.run_folder.sheets import warm_up
 from switchnet.runners.settings import resolve_settings
 
 
+@lists_settings
 def run(
     out: str | Path | None = None,
     *,
     config: str | Path | None = None,
     overwrite: bool = False,
     progress: Track = silent,
-    **settings: Any,
+    **settings: Unpack[RunKeywords],
 ) -> Run:
     """Train, backtest and, if `out` is given, write the run folder.
 

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from switchnet.errors import SettingsError
 from switchnet.feeds.filters import Universe
-from switchnet.feeds.sources import Sources
+from switchnet.feeds.sources import ROLES, Sources
 from switchnet.files import write_csv
 from switchnet.options import declared, setting_names
 from switchnet.progress import Track, silent
 from switchnet.runners import pipeline
-from switchnet.runners.job import open_market, prepare
+from switchnet.runners.job import Job, open_market, prepare
 from switchnet.runners.memo import Memo
 from switchnet.runners.outputs import Output
 from switchnet.runners.run_folder.claiming import check_free
@@ -28,45 +30,81 @@ from switchnet.runners.variants.grid import grid
 from switchnet.version import __version__
 
 TABLE = "comparison.csv"
-_SLOWEST_FIRST = setting_names("preset", Universe, "start", "end", "train_years", "seed")
+_SLOWEST_FIRST = setting_names(Sources, "preset", Universe, "start", "end", "train_years", "seed")
 """The order in which axes vary, so that runs which share their inputs or their fits follow one another."""
+
+
+def _cells(table: Mapping[str, Any], base: Path) -> dict[str, Settings]:
+    shared = dict(table)
+    axes = shared.pop("grid", None)
+    if not isinstance(axes, dict) or not axes or not all(isinstance(each, list | range) for each in axes.values()):
+        raise SettingsError("A sweep needs a [grid] table of lists, such as seed = [0, 1].")
+    axes = {key.replace("-", "_"): values for key, values in axes.items()}
+    if varied := axes.keys() & {"data", "prices"}:
+        raise SettingsError(f"All its runs share one set of prices. Move {min(varied)} above [grid].")
+    axes = {key: axes[key] for key in _SLOWEST_FIRST if key in axes} | axes
+    return {name: resolve_settings(**convert(shared | cell, base)) for name, cell in grid(axes).items()}
 
 
 def read_grid(file: Path) -> dict[str, Settings]:
     """Top-level keys are settings of every run. Each key of [grid] lists the values to try."""
     table = read_toml(file)
-    axes = table.pop("grid", None)
     try:
-        if not isinstance(axes, dict) or not axes or not all(isinstance(values, list) for values in axes.values()):
-            raise SettingsError("It needs a [grid] table of lists, such as seed = [0, 1].")
-        axes = {key.replace("-", "_"): values for key, values in axes.items()}
-        if varied := axes.keys() & declared(Sources).keys():
-            raise SettingsError(f"All its runs share one set of data. Move {min(varied)} above [grid].")
-        axes = {key: axes[key] for key in _SLOWEST_FIRST if key in axes} | axes
-        return {name: resolve_settings(**convert(table | cell, file.parent)) for name, cell in grid(axes).items()}
+        return _cells(table, file.parent)
     except SettingsError as error:
         raise SettingsError(f"{file}: {error}") from error
 
 
+def _data_named(settings: Settings) -> list[object]:
+    """Tables count by their identity, since they cannot be compared."""
+    tables = [id(table) for role in ROLES for table in settings.tables(role) if not isinstance(table, str | Path)]
+    stored = settings.plain()
+    return [tables, *(stored.get(key) for key in declared(Sources))]
+
+
+class _Shared:
+    """What cells in a row on the same data share. It is dropped when the data changes."""
+
+    def __init__(self) -> None:
+        self._newest = Memo()
+
+    def memo(self, settings: Settings) -> Memo:
+        return self._newest.get("memo", _data_named(settings), Memo)
+
+    def job(self, settings: Settings) -> Job:
+        memo = self.memo(settings)
+        opened, market = memo.get("market", None, lambda: open_market(settings))
+        return prepare(replace(settings, **vars(opened.only(Sources))), market, memo)
+
+
 def sweep(
-    file: str | Path, out: str | Path, *, ray: str | None = None, overwrite: bool = False, progress: Track = silent
+    file: str | Path | Mapping[str, Any],
+    out: str | Path,
+    *,
+    ray: str | None = None,
+    overwrite: bool = False,
+    progress: Track = silent,
 ) -> pd.DataFrame:
-    """Write a run folder for each cell under `out`, then report.html and comparison.csv. Finished cells are kept."""
-    out, cells = Path(out), read_grid(Path(file))
-    opened, market = open_market(next(iter(cells.values())))
-    output, memo, pending = Output("sweep", overwrite, [Path(file), *opened.files]), Memo(), {}
-    for name in (REPORT, TABLE):
-        output.check(out / name)
+    """Write a run folder for each cell under `out`, then report.html and comparison.csv. Finished cells are kept.
+
+    `file` is a TOML file, or a dict like it: `{"data": "folder", "grid": {"seed": [0, 1]}}`.
+    """
+    cells, inputs = (_cells(file, Path()), []) if isinstance(file, Mapping) else (read_grid(Path(file)), [Path(file)])
+    out, shared, pending = Path(out), _Shared(), dict[Path, Job]()
     for name, settings in cells.items():
-        job = prepare(replace(settings, **vars(opened.only(Sources))), market, memo)
-        hashes = pipeline.check(job, memo).hashes
+        job = shared.job(settings)
+        hashes = pipeline.check(job, shared.memo(settings)).hashes
+        inputs += job.settings.files
         if overwrite or not _is_done(out / name, job.settings, hashes):
             check_free(out / name, list(settings.models), overwrite, job.settings.files)
             pending[out / name] = job
+    output = Output("sweep", overwrite, list(set(inputs)))
+    for name in (REPORT, TABLE):
+        output.check(out / name)
     advance = progress("Runs of the sweep", len(pending))
     if ray is None:
         for folder, job in pending.items():
-            pipeline.carry_out(job, folder, overwrite, progress, memo)
+            pipeline.carry_out(job, folder, overwrite, progress, shared.memo(cells[folder.name]))
             advance(1)
     elif pending:
         run_on_ray(ray, pending, overwrite, advance)

@@ -43,8 +43,7 @@ class Publisher:
 
     def __init__(self, command: str, out: str | Path | None, overwrite: bool, settings: Settings) -> None:
         choose_device(settings.device)
-        sources = load.resolve(settings.only(Sources))
-        inputs = [source for source in vars(sources).values() if isinstance(source, Path)]
+        inputs = load.resolve(settings.only(Sources)).paths
         self._out, self._output = None if out is None else Path(out), Output(command, overwrite, inputs)
         self._settings, self._simulated = settings, not settings.given
         self._check_free()

@@ -59,13 +59,13 @@ def run_on_ray(address: str, jobs: Mapping[Path, Job], overwrite: bool, advance:
         cpus = min([cores(), *filter(None, sizes)])
         task, markets, running = ray.remote(_run_on_node), {}, {}
         for folder, job in jobs.items():
-            if job.days.stop not in markets:
-                markets[job.days.stop] = ray.put(job.market)
+            if id(job.market) not in markets:
+                markets[id(job.market)] = ray.put(job.market)
             gpus = _gpus(job, "GPU" in ray.cluster_resources())
             placed = task.options(num_cpus=cpus, num_gpus=gpus, max_retries=RETRIES, name=folder.name)
             rest_of_job = {key: value for key, value in vars(job).items() if key != "market"}
             own = objects.named_in(str(job.settings.plain()))
-            running[placed.remote(folder.name, markets[job.days.stop], rest_of_job, own)] = folder
+            running[placed.remote(folder.name, markets[id(job.market)], rest_of_job, own)] = folder
         while running:
             (done,), _ = ray.wait(list(running))
             folder = running.pop(done)

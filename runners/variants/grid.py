@@ -21,7 +21,7 @@ def grid(axes: Mapping[str, Sequence[Any]]) -> dict[str, dict[str, Any]]:
     ['cost_bps-0_capital-10000000', 'cost_bps-0_capital-100000000']
     """
     for key, values in axes.items():
-        if not values or len(set(map(repr, values))) < len(values):
+        if not values or len(set(map(_identity, values))) < len(values):
             raise SettingsError(f"{key} must list at least one value, and each only once.")
     if math.prod(map(len, axes.values())) > MAX_VARIANTS:
         raise SettingsError(f"That is more than {MAX_VARIANTS:,} variants. List fewer values.")
@@ -33,8 +33,18 @@ def grid(axes: Mapping[str, Sequence[Any]]) -> dict[str, dict[str, Any]]:
     return dict(zip(names, cells, strict=True))
 
 
-def _word(value: object) -> str:
+def _identity(value: object) -> object:
+    """Two tables from Python may print alike."""
     if isinstance(value, list | tuple):
+        return tuple(map(_identity, value))
+    return id(value) if hasattr(value, "iloc") else repr(value)
+
+
+def _word(value: object) -> str:
+    if hasattr(value, "iloc"):
+        return "table"
+    if isinstance(value, list | tuple | Mapping):
         return "+".join(map(_word, value))
+    value = getattr(value, "__name__", value)
     text = f"{value:.15g}" if isinstance(value, float) else Path(str(value)).name.rpartition(":")[2]
     return "".join(letter if letter.isalnum() or letter in ".-" else "-" for letter in text)

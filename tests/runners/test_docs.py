@@ -5,15 +5,12 @@ import runpy
 import shlex
 import shutil
 import sys
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
 from support import QUICK_FLAGS, cli
 
-from switchnet.options import flag
 from switchnet.runners.cli import main
-from switchnet.runners.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -54,19 +51,20 @@ def test_links_lead_somewhere():
             assert not anchor or re.search(rf"(?im)^#+ {anchor.replace('-', '.')}$", linked.read_text()), anchor
 
 
-def test_the_settings_page_follows_from_the_settings():
-    page = (ROOT / "docs/settings.md").read_text()
-    for setting in fields(Settings):
-        default = setting.default
-        shown = (
-            ""
-            if default is None or default == ()
-            else f"{default:g}"
-            if type(default) is float
-            else str(default).lower()
-        )
-        choices = f" One of: {', '.join(setting.metadata['choices'])}." if setting.metadata["choices"] else ""
-        assert f"| `{flag(setting.name)}` | {shown} | {setting.metadata['help']}{choices} |" in page
+def test_the_generated_files_follow_from_the_settings():
+    for path, text in runpy.run_path(str(ROOT / "docs/generate.py"))["FILES"].items():
+        assert path.read_text() == text(), "Run: make generate"
+
+
+def test_every_page_and_file_that_the_code_or_the_docs_name_exists():
+    folders = "feeds|models|strategies|reports|runners|benchmarks|examples|docs|tests"
+    code = [path for folder in folders.split("|") for path in (ROOT / folder).rglob("*.*") if "tests" not in path.parts]
+    for path in [*PAGES, ROOT / "CHANGELOG.md", *(path for path in code if path.suffix in (".py", ".html", ".toml"))]:
+        text = path.read_text()
+        for named in re.findall(rf"(?<![\w/.-])(?:{folders})/[\w/]+\.(?:py|md|toml|ipynb)\b", text):
+            assert (ROOT / named).exists(), (path, named)
+        for page in re.findall(r"(?<![\w/.-])[a-z-]+\.md\b", text):
+            assert (ROOT / "docs" / page).exists(), (path, page)
 
 
 @pytest.mark.parametrize(("script", "printed"), [("python_api.py", "rank_ic"), ("own_cerebro.py", "rebalance")])
