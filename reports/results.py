@@ -4,14 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.reports.stats.performance import FIGURES, days_a_year, summarise
+from switchnet.reports.stats.performance import FIGURES, days_a_year, excess, summarise
 from switchnet.reports.words import counted, span
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_NEUTRAL = 0.05
+"""A book whose legs differ by less than this share of equity is dollar neutral."""
+_NOTEBOOK = "switchnet.reports.run.notebook"
+"""It is built on this module, and so is loaded on use."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -23,7 +33,7 @@ class ModelResult:
     """Each out-of-sample day, as fractions of the previous day's equity: net = gross - cost, gross = long + short,
     `borrow` (a part of cost) and `turnover` (value bought plus value sold). Then, at the close: `equity` in dollars,
     and `long_exposure` and `short_exposure` (negative) as fractions of it. After ruin there are no rows, and the
-    last `net` is -1 or less."""
+    last `net` is -1 or less. If the cash earned the day's `risk_free` rate, `net` includes that `interest`."""
     weights: pd.DataFrame
     """Columns date (of the decision), ticker, weight."""
     fills: pd.DataFrame
@@ -57,11 +67,32 @@ class ModelResult:
     ruined: bool = False
     run_year: float | None = None
     """Set by the `Run` that holds it, so that ruin, or a cut to fewer dates, leaves its year as it was."""
+    benchmark: pd.Series | None = None
+    """The run's, also set by it."""
 
     @property
     def year(self) -> float:
         """Trading days in a year, by which every rate is annualised."""
         return self.run_year or days_a_year(self.returns.index)
+
+    @cached_property
+    def exposure(self) -> float:
+        """Long less short, as a share of equity: the mean of its targets. It is 0 for a dollar-neutral book."""
+        if self.benchmark is None or self.weights.empty:
+            return 0.0
+        net = round(float(self.weights["weight"].sum()) / self.weights["date"].nunique(), 2)
+        return net if abs(net) >= _NEUTRAL else 0.0
+
+    @cached_property
+    def active(self) -> pd.Series:
+        """The net return less that of holding `exposure` in the benchmark and the rest in cash. It is what is tested.
+
+        For a dollar-neutral book it is the net return, and for a fully invested one, that less the benchmark's.
+        """
+        if self.benchmark is None or not self.exposure:
+            return excess(self.returns)
+        premium = self.benchmark.reindex(self.returns.index) - self.returns.get("risk_free", 0)
+        return excess(self.returns) - self.exposure * premium
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -113,8 +144,11 @@ class Run:
     keeper: Keeper | None = None
 
     def __post_init__(self) -> None:
-        year = days_a_year(self.market.index)
-        models = {name: replace(model, run_year=model.run_year or year) for name, model in self.models.items()}
+        year, benchmark = days_a_year(self.market.index), self.market["benchmark"]
+        models = {
+            name: replace(model, run_year=model.run_year or year, benchmark=benchmark)
+            for name, model in self.models.items()
+        }
         object.__setattr__(self, "models", models)  # the class is frozen
 
     @property
@@ -131,6 +165,13 @@ class Run:
     def save(self, out: str | Path, *, overwrite: bool = False) -> Run:
         """Write the run folder, pages and all, and return the run as it is stored there."""
         return self.kept_by().save(Path(out), overwrite)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Each model's cumulative return after costs, in the report's colours, on matplotlib's axes."""
+        return resolve_name(_NOTEBOOK).plot(self, ax)
+
+    def _repr_html_(self) -> str:
+        return resolve_name(_NOTEBOOK).html(self)
 
     def __repr__(self) -> str:
         sharpes = ", ".join(f"{name} {FIGURES['sharpe'](value)}" for name, value in self.summary["sharpe"].items())

@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
+from switchnet.feeds.bars import MONTH
 from switchnet.feeds.calendar import USUAL_YEAR
 from switchnet.reports.stats.performance import days_a_year, sharpe, varies
 
@@ -90,13 +91,14 @@ def paired_sharpe_test(first: pd.Series, second: pd.Series, years: tuple[float, 
     return paired_test(_sharpe_terms(first, first_year), _sharpe_terms(second, second_year))
 
 
-def overlapping_mean_test(daily: pd.Series) -> Estimate:
-    """Test the mean of a daily figure that looks a month ahead, such as the rank IC.
+def overlapping_mean_test(daily: pd.Series, horizon: int = MONTH) -> Estimate:
+    """Test the mean of a daily figure that looks `horizon` days ahead, such as the rank IC.
 
-    Neighbouring days share nearly all of their future, so the test is on each month's mean.
+    Neighbouring days share nearly all of their future, so the test is on the means of as many months as that spans.
     """
-    months = daily.groupby(pd.DatetimeIndex(daily.index).to_period("M")).mean()
-    return mean_test(months)._replace(value=float(daily.mean()))
+    dates = pd.DatetimeIndex(daily.index)
+    spans = daily.groupby((12 * dates.year + dates.month - 1) // math.ceil(horizon / (MONTH + 1))).mean()
+    return mean_test(spans)._replace(value=float(daily.mean()))
 
 
 def alpha(returns: pd.Series, factors: pd.DataFrame, year: float | None = None) -> pd.Series:

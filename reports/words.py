@@ -54,13 +54,15 @@ def p_value(p: float) -> str:
 
 
 def dollars(amount: float) -> str:
-    """
-    >>> dollars(1e7), dollars(2.5e9), dollars(250_000)
+    """To two figures.
+
+    >>> dollars(1e7), dollars(2.53e9), dollars(254_000)
     ('$10m', '$2.5bn', '$250,000')
     """
+    amount = float(f"{amount:.2g}")
     for size, unit in ((1e9, "bn"), (1e6, "m")):
         if amount >= size:
-            return f"${round(amount / size, 1):,g}{unit}"
+            return f"${amount / size:,.10g}{unit}"
     return f"${amount:,.0f}"
 
 

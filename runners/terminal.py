@@ -15,11 +15,16 @@ from rich.text import Text
 
 from switchnet.progress import Track
 from switchnet.reports.results import Run
-from switchnet.reports.stats.performance import FIGURES, HEADLINE
+from switchnet.reports.run.evidence import weigh_runs
+from switchnet.reports.run.overview import headline_cells
+from switchnet.reports.run.verdict import verdict
+from switchnet.reports.words import span
 from switchnet.runners.run_folder.names import REPORT, TEARSHEET
 
 _LOG_EVERY = 15
 """Seconds between lines of progress in a log."""
+_LEFT_TO_THE_PAGE = ["Deflated Sharpe", "Deflated ratio", "Mean yearly Sharpe"]
+"""The rest fit in 80 columns."""
 
 
 def labelled(title: str, simulated: bool) -> str:
@@ -70,14 +75,10 @@ def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]],
 
 
 def show_figures(title: str, figures: pd.DataFrame, simulated: bool) -> None:
-    """`figures` has a row for each model, labelled by one or more names."""
+    """`figures` has rows of a page's headline table, each labelled by one or more names."""
+    cells = headline_cells(figures).drop(columns=_LEFT_TO_THE_PAGE, errors="ignore").reset_index()
     names = [str(name).capitalize() for name in figures.index.names]
-    rows = [
-        [*map(str, label if isinstance(label, tuple) else [label]), *(FIGURES[key](row[key]) for key in HEADLINE)]
-        for label, row in figures.iterrows()
-    ]
-    header = [*names, *(FIGURES[key].label for key in HEADLINE)]
-    show_table(labelled(title, simulated), header, rows, len(names))
+    show_table(labelled(title, simulated), [*names, *cells.columns[len(names) :]], cells.to_numpy(str), len(names))
 
 
 def show_warnings(warnings: Iterable[str]) -> None:
@@ -86,9 +87,15 @@ def show_warnings(warnings: Iterable[str]) -> None:
 
 
 def show_runs(runs: Sequence[Run], out: Path) -> None:
+    """Several runs are variants of one, on the same days."""
     days, single = runs[0].market.index, len(runs) == 1
-    figures = runs[0].summary if single else pd.concat({run.name: run.summary for run in runs}, names=["run"])
-    show_figures(f"Out of sample, {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}, net of costs", figures, runs[0].simulated)
+    evidence = weigh_runs(runs)
+    names = [(variant.run.name, variant.model.name) for variant in evidence.variants]
+    figures = evidence.headline.set_axis(pd.MultiIndex.from_tuples(names, names=["run", "model"]))
+    title = f"Out of sample, {span(days)}, net of costs"
+    show_figures(title, figures.droplevel("run") if single else figures, runs[0].simulated)
     show_warnings(warning for run in runs for warning in run.warnings)
+    said = verdict(evidence)
+    say(f"Verdict: {said.headline}", *(f"  - {point}" for point in said.points), "")
     sheets = [out / name / TEARSHEET for name in runs[0].models] if single else []
     say("Open", *(f"  {path}" for path in (out / REPORT, *sheets)))

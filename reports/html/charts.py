@@ -100,8 +100,9 @@ def _named_rows(labels: Labels, names: Sequence[str], values: np.ndarray) -> Dra
     across, rows = number_axis(np.append(values, 0), labels.percent, most=6), Axis(0.5 - len(names), 0.8, {})
     drawing = Drawing(across, rows, labels.x, "", height=_ROW * (rows.high - rows.low))
     drawing.line([0, 0], [rows.low, rows.high], SOFT, 0.6)
+    start = across.low if (values < 0).any() else 0.01 * across.high
     for row, name in enumerate(names):
-        drawing.label(across.low, 0.25 - row, _shortened(name))
+        drawing.label(start, 0.25 - row, _shortened(name))
     return drawing
 
 

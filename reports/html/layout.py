@@ -5,6 +5,7 @@ Every string is escaped on its way into a template. Only `Markup` passes as it i
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -51,13 +52,24 @@ class Chart:
     note: str = ""
 
 
+Blocks = Sequence[Table | Chart]
+
+
 @dataclass(frozen=True)
 class Section:
     """With no blocks, `text` says why."""
 
     title: str
     text: str
-    blocks: Sequence[Table | Chart] = ()
+    blocks: Blocks = ()
+    answer: str = ""
+    """To the question in the title, in a sentence. The contents repeat it."""
+    folded: Mapping[str, Blocks] = field(default_factory=dict)
+    """More blocks, each set hidden behind its name until the reader opens it."""
+
+    @property
+    def anchor(self) -> str:
+        return "-".join(re.findall("[a-z]+", self.title.lower()))
 
 
 def formatted(values: pd.DataFrame, figures: Mapping[str, Figure]) -> pd.DataFrame:
@@ -66,6 +78,10 @@ def formatted(values: pd.DataFrame, figures: Mapping[str, Figure]) -> pd.DataFra
     return pd.DataFrame(cells, index=values.index)
 
 
+def fragment(template: str, **context: Any) -> str:
+    return _ENVIRONMENT.get_template(template).render(**context)
+
+
 def render(template: str, *, title: str, subtitle: str, simulated: bool, **context: Any) -> str:
     """A whole page, from a template that extends base.html."""
-    return _ENVIRONMENT.get_template(template).render(title=title, subtitle=subtitle, simulated=simulated, **context)
+    return fragment(template, title=title, subtitle=subtitle, simulated=simulated, **context)

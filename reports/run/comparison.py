@@ -81,7 +81,7 @@ def cut_notes(runs: Sequence[Run], days: pd.Index) -> list[str]:
     notes = [f"Cut from {listed(names)}, to match the other runs: {loss}." for loss, names in losses.items()]
     if notes:
         notes.append(
-            "A cut run's figures differ from its own report and tear sheets, and it shows no sectors or seeds."
+            "A cut run's figures differ from its own report and tear sheets. It shows no stocks, sectors or seeds."
         )
     return notes
 

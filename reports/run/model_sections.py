@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from switchnet.feeds.bars import MONTH
 from switchnet.reports.html import charts
 from switchnet.reports.html.charts import SOFT, Labels
 from switchnet.reports.html.layout import Chart, Section, Table, formatted
-from switchnet.reports.run.variants import Variant, colours, columns, rows
+from switchnet.reports.run.variants import Variant, colours, columns, rows, tables
 from switchnet.reports.significance import overlapping_mean_test
 from switchnet.reports.stats import regimes
 from switchnet.reports.stats.performance import FIGURES, Figure
@@ -32,14 +33,16 @@ def signal(variants: Sequence[Variant]) -> Section:
     title = "How well the scores rank"
     variants = [variant for variant in variants if variant.figures["rank_ic"] is not None]
     if not variants:
-        return Section(title, "No scored day has a known 20-day return.")
+        return Section(title, "No scored day has a known return to be judged by.")
     palette = colours(variants)
+    horizons = {variant: variant.run.settings.get("horizon", MONTH) for variant in variants}
+    horizon = " or ".join(map(str, sorted(set(horizons.values()))))
     deciles = columns(variants, lambda variant: variant.model.signal[list(_DECILES)].mean()).rename(_DECILES)
 
     def row(variant: Variant) -> dict[str, float]:
         daily, steps = variant.model.signal["rank_ic"].dropna(), deciles[variant.label]
         return variant.figures | {
-            "t": overlapping_mean_test(daily).t,
+            "t": overlapping_mean_test(daily, horizons[variant]).t,
             "positive": (daily > 0).mean(),
             "spread": steps[10] - steps[1],
             "scored": len(daily),
@@ -54,15 +57,15 @@ def signal(variants: Sequence[Variant]) -> Section:
         "scored": Figure("Days scored", ",.0f"),
     }
     over_time = Labels("Rank IC over time", "Date", "Mean of the last six months")
-    by_decile = Labels("Return by decile", "Decile (10 scores highest)", "20-day excess return", percent=True)
-    note = "The t statistic is on monthly means, and needs 12. A coin's cross-entropy is 0.6931."
+    by_decile = Labels("Return by decile", "Decile (10 scores highest)", f"{horizon}-day excess return", percent=True)
+    note = "The t statistic needs 12 months, or 12 horizons if those are longer. A coin's cross-entropy is 0.6931."
     blocks: list[Chart | Table] = [
         charts.lines(over_time, _trailing_rank_ic(variants), palette),
         charts.bars(by_decile, deciles, palette),
         Table("Over the whole period", formatted(rows(variants, row), figures), note, palette, wide=True),
     ]
     text = (
-        "Rank IC is the rank correlation of a day's scores with the next 20 days' returns. "
+        f"Rank IC is the rank correlation of a day's scores with the next {horizon} days' returns. "
         "Decile returns are over the universe's mean, before costs."
     )
     return Section(title, text, blocks)
@@ -74,7 +77,7 @@ def switch(variants: Sequence[Variant]) -> Section | None:
     if variant is None or variant.model.mask is None:
         return None
     mask, vix = variant.model.mask, variant.run.market.get("vix", pd.Series(dtype=float))
-    correlations = regimes.mask_correlations(mask, vix)
+    correlations = regimes.mask_correlations(mask, vix, variant.run.settings.get("refit") == "quarterly")
     if correlations.empty:
         return Section(title, "This needs a month of VIX, and a mask that moves.")
     paths = pd.DataFrame({"VIX": vix, "Weight moved": regimes.mask_shift(mask)}).dropna()
@@ -82,8 +85,8 @@ def switch(variants: Sequence[Variant]) -> Section | None:
     over_time = Labels("How far the mask is from even, and VIX", "Date", "Standard deviations", note=note)
     ranks = correlations.quantile([1, 0.75, 0.25, 0], axis="columns").T
     ranks.columns = ["Highest unit", "Upper quartile", "Lower quartile", "Lowest unit"]
-    note = "Each year has a fresh network with its own units. VIX is one of its inputs, so some link is expected."
-    by_year = Labels("Each unit's weight against VIX", "Year", "Rank correlation", note=note)
+    note = "Each fit is a fresh network with its own units. VIX is one of its inputs, so some link is expected."
+    by_year = Labels("Each unit's weight against VIX", "Fit", "Rank correlation", note=note)
     pale_grey = SOFT + _HALF_OPAQUE
     shades = dict(zip(ranks, (variant.colour, variant.colour + _HALF_OPAQUE, pale_grey, SOFT), strict=True))
     standardised = (paths - paths.mean()) / paths.std()
@@ -116,7 +119,7 @@ def seeds(variants: Sequence[Variant]) -> Section | None:
 
 
 def training(variants: Sequence[Variant]) -> Section | None:
-    logs = {variant: log for variant in variants if (log := variant.model.training) is not None and not log.empty}
+    logs = tables(variants, lambda model: model.training)
     if not logs:
         return None
     blocks = []
@@ -125,5 +128,5 @@ def training(variants: Sequence[Variant]) -> Section | None:
         curves = curves.dropna(axis="columns", how="all")
         if not curves.empty:
             blocks.append(charts.lines(Labels(title, "Step", "Loss"), curves, colours(variants), level=None))
-    text = "The mean over years and seeds. A model can rank well while its loss stays close to a coin's 0.693."
+    text = "The mean over fits and seeds. A model can rank well while its loss barely falls."
     return Section("Training", text, blocks)

@@ -14,16 +14,34 @@ from switchnet.files import write_text
 from switchnet.reports.html.charts import GREY
 from switchnet.reports.html.layout import Section, Table, render
 from switchnet.reports.results import Run
-from switchnet.reports.run import book_sections, comparison, model_sections, overview
+from switchnet.reports.run import (
+    book_sections,
+    comparison,
+    cost_sections,
+    holding_sections,
+    model_sections,
+    overview,
+    score_sections,
+)
+from switchnet.reports.run.about import about
 from switchnet.reports.run.evidence import Evidence, weigh
-from switchnet.reports.run.variants import Variant, ranked
+from switchnet.reports.run.variants import Variant, ranked, ratio_word
 from switchnet.reports.run.verdict import verdict
-from switchnet.reports.words import counted, span
+from switchnet.reports.words import counted, listed
 
-_DETAILS = (
+_QUESTIONS = (
     book_sections.years,
-    book_sections.cost_sensitivity,
+    holding_sections.drawdowns,
+    holding_sections.holdings,
+    holding_sections.exposures,
     book_sections.factors,
+    cost_sections.cost_sensitivity,
+    cost_sections.capacity,
+    score_sections.decay,
+    score_sections.importance,
+    score_sections.likeness,
+)
+_APPENDIX = (
     model_sections.signal,
     book_sections.legs,
     book_sections.vix_regimes,
@@ -32,17 +50,10 @@ _DETAILS = (
     model_sections.seeds,
     model_sections.training,
 )
-_TRADING = {"cost_bps": "{} bp a trade", "borrow_bps": "borrow fee {} bp a year", "lag": "{}-day fill lag"}
 
 
 def _link(folder: Path, model: str) -> str:
     return quote((folder / model / "tearsheet.html").as_posix())
-
-
-def _subtitle(days: pd.Index, shared: pd.Series) -> str:
-    trading = ", ".join(words.format(shared[key]) for key, words in _TRADING.items() if key in shared)
-    period = f"Out of sample, {span(days)} ({counted(len(days), 'trading day')})."
-    return f"{period} Terms: {trading}." if trading else period
 
 
 def _write(path: Path, title: str, runs: Sequence[Run], evidence: Evidence, limits: Sequence[str]) -> None:
@@ -50,28 +61,30 @@ def _write(path: Path, title: str, runs: Sequence[Run], evidence: Evidence, limi
     shown = [variant for variant in variants if variant.colour != GREY]
     terms = comparison.terms(runs)
     same = terms.nunique() == 1
-    shared = terms.loc[:, same].iloc[0]
 
     sections: list[Section | None] = [_differences(terms.loc[:, ~same])] if len(runs) > 1 else []
-    caption = "Models"
+    caption, ratio = "Models", ratio_word(variants)
     if len(shown) < len(variants):
-        caption = f"The {len(shown)} highest Sharpes of {len(variants)}"
+        caption = f"The {len(shown)} highest {ratio}s of {len(variants)}"
         text = f"The tests allow for all of them. The sections below show the first {len(shown)}."
-        sections.append(Section("Every variant", text, [overview.headline_table(evidence, variants, "By Sharpe")]))
+        sections.append(Section("Every variant", text, [overview.headline_table(evidence, variants, f"By {ratio}")]))
     sections.append(overview.luck(evidence, shown))
+    appendix = []
     if traded := [variant for variant in shown if not variant.net.empty]:
-        sections += [section(traded) for section in _DETAILS]
+        sections += [section(traded) for section in _QUESTIONS]
+        appendix = [section(traded) for section in _APPENDIX]
     page = render(
         "report.html",
         title=title,
-        subtitle=_subtitle(runs[0].market.index, shared),
+        subtitle=about(runs),
         simulated=any(run.simulated for run in runs),
         verdict=verdict(evidence),
         curves=overview.net_curves(variants),
         headline=overview.headline_table(evidence, shown, caption),
         limits=limits,
         sections=[section for section in sections if section],
-        settings=shared.to_dict(),
+        appendix=[section for section in appendix if section],
+        settings=terms.loc[:, same].iloc[0].to_dict(),
         settings_title="Settings and data" if len(runs) == 1 else "Settings and data in common",
     )
     write_text(path, page)
@@ -84,13 +97,15 @@ def _differences(terms: pd.DataFrame) -> Section:
     # The longer side runs down the page.
     cells = terms if len(terms) > len(terms.columns) else terms.T.rename_axis("Setting")
     text = "Everything else is the same. Different hashes mean different data."
-    return Section(title, text, [Table("Settings and data", cells, wide=True, prose=True)])
+    return Section(
+        title, text, [Table("Settings and data", cells, wide=True, prose=True)], f"In {listed(list(terms), most=6)}."
+    )
 
 
 def write_report(run: Run, path: Path) -> None:
     """Write the run's page. It links to NAME/tearsheet.html beside it."""
     variants = ranked([Variant(name, run, model, _link(Path(), name)) for name, model in run.models.items()])
-    _write(path, run.name, [run], weigh(variants, len(variants)), run.warnings)
+    _write(path, run.name, [run], weigh(variants), run.warnings)
 
 
 def _variants_of(runs: Sequence[Run], page: Path) -> list[Variant]:
@@ -111,15 +126,15 @@ def _variants_of(runs: Sequence[Run], page: Path) -> list[Variant]:
 def write_comparison(runs: Sequence[Run], path: Path, trials: int | None = None) -> pd.DataFrame:
     """Write one page over the runs' common dates. `trials` is the number of variants tried, if more than are shown.
 
-    Returns a row per run and model, best Sharpe first: run, model, the keys of `performance.summarise`, sharpe_low,
-    sharpe_high and deflated_sharpe. Runs of the same name are numbered by their place in `runs`.
+    Returns a row per run and model, best first: run, model and the columns of `Evidence.headline`. Runs of the same
+    name are numbered by their place in `runs`.
     """
     names = comparison.distinct([run.name for run in runs])
     whole = [replace(run, name=name) for run, name in zip(runs, names, strict=True)]
     days = comparison.common_days(whole)
     runs = [comparison.cut(run, days) for run in whole]
     variants = _variants_of(runs, path)
-    evidence = weigh(ranked(variants), max(len(variants), trials or 0))
+    evidence = weigh(ranked(variants), trials)
     limits = comparison.cut_notes(whole, days) + comparison.pooled_warnings(runs)
     _write(path, f"Comparison of {counted(len(runs), 'run')}", runs, evidence, limits)
     who = pd.DataFrame([{"run": variant.run.name, "model": variant.model.name} for variant in evidence.variants])

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from switchnet.reports.run.evidence import BASELINE, Evidence, Finding
+from switchnet.reports.run.evidence import Evidence, Finding
+from switchnet.reports.run.variants import BASELINE, Variant, have_benchmark, ratio_word
 from switchnet.reports.significance import MIN_DAYS, luckiest_sharpe
-from switchnet.reports.stats.performance import FIGURES
+from switchnet.reports.stats.performance import ACTIVE_FIGURES, FIGURES
 from switchnet.reports.words import counted, listed, p_value
 
 _sharpe = FIGURES["sharpe"]
+_INDEX = "Index"
+"""What a run calls the benchmark that it took from --index."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,9 @@ def _allowing(finding: Finding) -> str:
 def _headline(evidence: Evidence) -> str:
     earners = [finding for finding in evidence.against_zero if finding.ahead]
     winners = [finding for finding in evidence.against_baseline if finding.ahead]
-    who_earns = _who(earners, "earn") if earners else "No model earns"
-    profit = f"{who_earns} more than luck would explain"
+    verb, how = ("beat", "the benchmark by more") if have_benchmark(evidence.variants) else ("earn", "more")
+    who_earns = _who(earners, verb) if earners else f"No model {verb}s"
+    profit = f"{who_earns} {how} than luck would explain"
     if not evidence.against_baseline:
         return f"{profit}."
     who_beats = _who(winners, "beat") if winners else "nothing reliably beats"
@@ -46,14 +50,14 @@ def _headline(evidence: Evidence) -> str:
     return f"{profit}, {conjunction} {who_beats} {BASELINE}."
 
 
-def _duel(finding: Finding) -> str:
+def _duel(finding: Finding, ratio: str) -> str:
     assert finding.rival is not None
     first, second, gap = finding.variant.label, finding.rival.label, finding.estimate.value
     if finding.variant.net.equals(finding.rival.net):
         return f"{first} and {second} have identical returns."
     reading = "more than luck would explain" if finding.ahead or finding.behind else "which could be luck"
     side = "leads" if gap >= 0 else "trails"
-    return f"{first} {side} {second} by {_sharpe(abs(gap))} in Sharpe, {reading} ({_allowing(finding)})."
+    return f"{first} {side} {second} by {_sharpe(abs(gap))} in {ratio}, {reading} ({_allowing(finding)})."
 
 
 def _tests_the_switch(finding: Finding) -> bool:
@@ -63,25 +67,46 @@ def _tests_the_switch(finding: Finding) -> bool:
     return {finding.variant.model.name, finding.rival.model.name} == {"switching", "resnet"}
 
 
+def _against_benchmark(variant: Variant) -> list[str]:
+    exposure, name = variant.model.exposure, variant.run.benchmark
+    if not exposure:
+        return [f"{variant.label} is dollar neutral, so its benchmark is cash, and that ratio is its Sharpe."]
+    hurdle = name if exposure == 1 else f"{name} at {exposure:.0%} of equity, and the rest in cash"
+    active, error = (ACTIVE_FIGURES[key](variant.figures[key]) for key in ("active_return", "tracking_error"))
+    point = f"Its active return is {active} a year, with a tracking error of {error}. The benchmark: {hurdle}."
+    if name == _INDEX:
+        point += " If that leaves out dividends, it is too easy to beat: give --benchmark a total return."
+    return [point]
+
+
 def _points(evidence: Evidence) -> list[str]:
     best = evidence.against_zero[0]
-    row = evidence.headline.loc[best.variant.label]
-    has = "has the highest Sharpe," if len(evidence.against_zero) > 1 else "has a Sharpe of"
-    differs = "differs from zero" if best.ahead or best.behind else "cannot be told from zero"
+    row, key, ratio = evidence.headline.loc[best.variant.label], evidence.key, ratio_word(evidence.variants)
+    active = have_benchmark(evidence.variants)
+    a_ratio = f"an {ratio}" if active else f"a {ratio}"
+    has = f"has the highest {ratio}," if len(evidence.against_zero) > 1 else f"has {a_ratio} of"
+    differs = "differs from" if best.ahead or best.behind else "cannot be told from"
+    nothing = "the benchmark's" if active else "zero"
     points = [
-        f"{best.variant.label} {has} {_sharpe(row['sharpe'])} (95% interval {_sharpe(row['sharpe_low'])} to "
-        f"{_sharpe(row['sharpe_high'])}). Its return {differs} ({_allowing(best)})."
+        f"{best.variant.label} {has} {_sharpe(row[key])} (95% interval {_sharpe(row[f'{key}_low'])} to "
+        f"{_sharpe(row[f'{key}_high'])}). Its return {differs} {nothing} ({_allowing(best)})."
     ]
+    if active:
+        points += _against_benchmark(best.variant)
     if evidence.against_baseline:
         winners = (finding for finding in evidence.against_baseline if finding.ahead)
-        points.append(_duel(next(winners, evidence.against_baseline[0])))
+        points.append(_duel(next(winners, evidence.against_baseline[0]), ratio))
     if evidence.between:
-        points.append(_duel(next(filter(_tests_the_switch, evidence.between), evidence.between[0])))
+        points.append(_duel(next(filter(_tests_the_switch, evidence.between), evidence.between[0]), ratio))
     if evidence.trials > 1:
         luck = _sharpe(luckiest_sharpe(len(best.variant.net), evidence.trials, best.variant.year))
-        points.append(f"With no skill at all, the best of {evidence.trials:,} tries would show a Sharpe near {luck}.")
+        tries = f"{evidence.trials:,} tries"
+        if evidence.tuned:
+            tries += f" ({evidence.tuned:,} of them chose the preset, on these dates)"
+        points.append(f"With no skill at all, the best of {tries} would show {a_ratio} near {luck}.")
     if losers := [finding for finding in evidence.against_zero if finding.behind]:
-        points.append(f"{_who(losers, 'lose')} more than luck would explain.")
+        who_loses = f"{_who(losers, 'trail')} the benchmark by" if active else _who(losers, "lose")
+        points.append(f"{who_loses} more than luck would explain.")
     if all(variant.model.name != BASELINE for variant in evidence.variants):
         points.append(f"There is no test against {BASELINE}. Add --model {BASELINE} to get one.")
     return points

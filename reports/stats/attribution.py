@@ -6,6 +6,7 @@ not compounded, so that the parts add up.
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
 
 FACTORS = {
@@ -17,11 +18,12 @@ FACTORS = {
     "mom": "Momentum",
     "st_rev": "Reversal",
 }
+RISKS = {"benchmark": "Benchmark"} | FACTORS
 
 
 def legs(returns: pd.DataFrame, year: float) -> pd.Series:
-    """Yearly long, short, gross, cost, borrow and net, then the mean exposures."""
-    rates = returns[["long", "short", "gross", "cost", "borrow", "net"]].mean() * year
+    """Yearly long, short, gross, cost, borrow, any interest and net, then the mean exposures."""
+    rates = returns.filter(["long", "short", "gross", "cost", "borrow", "interest", "net"]).mean() * year
     return pd.concat([rates, returns[["long_exposure", "short_exposure"]].mean()])
 
 
@@ -38,3 +40,14 @@ def factor_returns(market: pd.DataFrame) -> pd.DataFrame:
     if factors.empty or "mkt_rf" in factors:
         return factors
     return factors.assign(benchmark=market["benchmark"])
+
+
+def rolling_betas(returns: pd.Series, factors: pd.DataFrame, window: int) -> pd.DataFrame:
+    """Loadings on all the factors together, over the `window` days up to each. Days that lack one are left out."""
+    factors = factors.reindex(returns.index).dropna()
+    columns = np.column_stack([np.ones(len(factors)), factors, returns[factors.index]])
+    sums = np.cumsum(columns[:, :, None] * columns[:, None, :], axis=0)
+    sums = np.concatenate([np.zeros((1, *sums.shape[1:])), sums])
+    moments = sums[window:] - sums[:-window]
+    slopes = np.linalg.pinv(moments[:, :-1, :-1], hermitian=True) @ moments[:, :-1, -1:]
+    return pd.DataFrame(slopes[:, 1:, 0], factors.index[window - 1 :], factors.columns)

@@ -98,19 +98,3 @@ def largest_moves(market: Market, fills: pd.DataFrame, returns: pd.DataFrame) ->
     moves = moves.assign(contribution=at_stake.where(moves["outcome"] == BOOKED, 0.0))
     order = at_stake.abs().sort_values(ascending=False, kind="stable").index
     return moves.loc[order, ["date", "ticker", "move", "weight", "contribution", "outcome"]].reset_index(drop=True)
-
-
-def by_sector(market: Market, fills: pd.DataFrame, returns: pd.DataFrame) -> pd.DataFrame | None:
-    """Columns sector, date (month end), gross and names. Over sectors, `gross` adds up to the month's daily sum."""
-    if market.sectors is None or fills.empty:
-        return None
-    book = holdings(market, fills, returns)
-    sector, names = pd.factorize(np.array(market.sectors)[book.stocks], sort=True)
-    member = np.eye(len(names))[sector]
-    gains = (book.shares[:-1] * np.diff(book.marks, axis=0)) @ member
-    before = opening_equity(returns)
-    held = book.shares[:-1] != 0
-    daily = {"gross": gains / before[:, None], "names": held @ member}
-    months = {key: pd.DataFrame(values, returns.index, names).resample("ME") for key, values in daily.items()}
-    table = pd.DataFrame({"gross": months["gross"].sum().unstack(), "names": months["names"].mean().unstack()})
-    return table.rename_axis(["sector", "date"]).reset_index()

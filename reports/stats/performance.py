@@ -36,6 +36,10 @@ class Backtest(Protocol):
     def ruined(self) -> bool: ...
     @property
     def year(self) -> float: ...
+    @property
+    def exposure(self) -> float: ...
+    @property
+    def active(self) -> pd.Series: ...
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,12 @@ FIGURES = {
     "gross_sharpe": Figure("Gross Sharpe", ".2f"),
     "cross_entropy": Figure("Cross-entropy", ".4f"),
 }
+ACTIVE_FIGURES = {
+    "information_ratio": Figure("Information ratio", ".2f"),
+    "active_return": Figure("Active return", ".2%"),
+    "tracking_error": Figure("Tracking error", ".2%"),
+}
+"""Of a book that is not dollar neutral."""
 HEADLINE = ("annual_return", "volatility", "sharpe", "sharpe_yearly_mean", "max_drawdown", "rank_ic", "turnover")
 """The keys of FIGURES that a table of models shows, in order."""
 
@@ -108,19 +118,24 @@ def volatility(returns: pd.Series, year: float | None = None) -> float:
 
 
 def sharpe(returns: pd.Series, year: float | None = None) -> float:
-    """Annualised mean over deviation. No risk-free rate comes off, because the book's cash earns none."""
+    """Annualised mean over deviation. For a book whose cash earns interest, give it the `excess` returns."""
     if not varies(returns):
         return math.nan
     year = year or days_a_year(returns.index)
     return float(returns.mean()) * year / volatility(returns, year)
 
 
-def return_figures(returns: pd.Series, year: float) -> dict[str, float]:
+def excess(returns: pd.DataFrame) -> pd.Series:
+    """From a ledger's table: net, less the risk-free rate if the book's cash earned it."""
+    return returns["net"] - returns.get("risk_free", 0)
+
+
+def return_figures(returns: pd.Series, year: float, risk_free: pd.Series | float = 0) -> dict[str, float]:
     """The figures that need nothing but a series of returns."""
     return {
         "annual_return": annual_return(returns, year),
         "volatility": volatility(returns, year),
-        "sharpe": sharpe(returns, year),
+        "sharpe": sharpe(returns - risk_free, year),
         "max_drawdown": float(drawdown(returns).min()),
         "total_return": total_return(returns),
     }
@@ -139,21 +154,26 @@ def by_year(returns: pd.Series, year: float) -> pd.DataFrame:
 
 
 def summarise(model: Backtest) -> dict[str, float | int | bool | None]:
-    """Every key of FIGURES, then days, months and ruined, ready for JSON.
+    """Every key of FIGURES, and of ACTIVE_FIGURES if the book has a benchmark to beat, then days, months and ruined.
 
     Turnover is the value bought plus the value sold in a year, as a multiple of equity.
     """
-    net, year = model.returns["net"], model.year
+    net, over_cash, year = model.returns["net"], excess(model.returns), model.year
     signal = model.signal.reindex(columns=["rank_ic", "cross_entropy"]).astype(float).mean()
     figures = {
-        **return_figures(net, year),
+        **return_figures(net, year, model.returns.get("risk_free", 0)),
         **signal.to_dict(),
-        "sharpe_yearly_mean": by_year(net, year)["sharpe"].mean(),
+        "sharpe_yearly_mean": by_year(over_cash, year)["sharpe"].mean(),
         "turnover": model.returns["turnover"].mean() * year,
-        "gross_sharpe": sharpe(model.returns["gross"], year),
+        "gross_sharpe": sharpe(over_cash + model.returns["cost"], year),
     }
+    figures = {key: figures[key] for key in FIGURES}
+    if model.exposure:
+        active = model.active
+        figures["information_ratio"] = sharpe(active, year)
+        figures["active_return"], figures["tracking_error"] = active.mean() * year, volatility(active, year)
     return {
-        **{key: float(figures[key]) if math.isfinite(figures[key]) else None for key in FIGURES},
+        **{key: float(value) if math.isfinite(value) else None for key, value in figures.items()},
         "days": len(net),
         "months": pd.DatetimeIndex(net.index).to_period("M").nunique(),
         "ruined": bool(model.ruined),

@@ -36,15 +36,16 @@ def mask_shift(mask: pd.DataFrame) -> pd.Series:
     return (mask - 1 / len(mask.columns)).abs().sum(axis="columns") / 2
 
 
-def mask_correlations(mask: pd.DataFrame, vix: pd.Series) -> pd.DataFrame:
-    """Each unit's rank correlation with the same day's VIX: [year, unit], for years with a month or more of both.
+def mask_correlations(mask: pd.DataFrame, vix: pd.Series, quarterly: bool = False) -> pd.DataFrame:
+    """Each unit's rank correlation with the same day's VIX: [fit, unit], for fits with a month or more of both.
 
-    Every year has a fresh network, so one year's unit has nothing to do with the next year's of the same number.
+    Every year, or quarter, has a fresh network, whose units have nothing to do with the last one's of the same numbers.
     """
     mask, vix = mask.align(vix.dropna(), join="inner", axis="index")
-    years = {
-        year: days.assign(vix=vix).corr(method="spearman")["vix"].drop("vix")
-        for year, days in mask.groupby(pd.DatetimeIndex(mask.index).year)
+    dates = pd.DatetimeIndex(mask.index)
+    fits = {
+        fit: days.assign(vix=vix).corr(method="spearman")["vix"].drop("vix")
+        for fit, days in mask.groupby(dates.to_period("Q") if quarterly else dates.year)
         if len(days) >= _FEWEST_DAYS
     }
-    return pd.DataFrame(years).T.dropna(how="all")
+    return pd.DataFrame(fits).T.dropna(how="all")
