@@ -110,7 +110,9 @@ def spreads(
     labels: Labels, centres: Mapping[str, float], points: Mapping[str, Sequence[float]], colours: Mapping[str, str]
 ) -> Chart:
     """A named row per series: a dot at its centre, and a line through its points, such as an interval's two ends."""
-    drawing = _named_rows(labels, list(centres), np.hstack([list(centres.values()), *map(points.get, centres)]))
+    drawing = _named_rows(
+        labels, list(centres), np.hstack([list(centres.values()), *(points[name] for name in centres)])
+    )
     for row, (name, centre) in enumerate(centres.items()):
         known = [point for point in points[name] if np.isfinite(point)]
         drawing.line(known, [-row] * len(known), colours[name], 1.1)

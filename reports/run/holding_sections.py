@@ -112,7 +112,7 @@ def holdings(variants: Sequence[Variant]) -> Section | None:
 
 def _betas(variant: Variant) -> pd.DataFrame:
     factors = attribution.factor_returns(variant.market).dropna()
-    if len(factors) <= _BETA_WINDOW:
+    if factors.empty or len(factors) <= _BETA_WINDOW:
         factors = variant.market[["benchmark"]]
     return attribution.rolling_betas(excess(variant.model.returns), factors, _BETA_WINDOW)
 

@@ -24,6 +24,7 @@ from switchnet.reports.stats.performance import ACTIVE_FIGURES, FIGURES, HEADLIN
 from switchnet.reports.words import MISSING, counted, listed, p_value
 
 _sharpe = FIGURES["sharpe"]
+_WITH_BENCHMARK = (*ACTIVE_FIGURES, "annual_return", "sharpe", "max_drawdown", "rank_ic", "turnover")
 
 
 def curves(variants: Sequence[Variant]) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -48,12 +49,10 @@ def _interval(figures: pd.Series, key: str) -> str:
 
 def headline_cells(values: pd.DataFrame) -> pd.DataFrame:
     """Rows of `Evidence.headline`, as text. The ratio and its doubts come first, so that a phone shows them."""
-    key, *others = "sharpe", *(key for key in HEADLINE if key != "sharpe")
-    if "information_ratio" in values:
-        key, *others = *ACTIVE_FIGURES, "annual_return", "sharpe", "max_drawdown", "rank_ic", "turnover"
+    key, *others = _WITH_BENCHMARK if "information_ratio" in values else dict.fromkeys(("sharpe", *HEADLINE))
     figures = FIGURES | ACTIVE_FIGURES
-    deflated = Figure("Deflated Sharpe" if key == "sharpe" else "Deflated ratio", ".0%")
-    cells = formatted(values, {key: figures[key], "deflated_sharpe": deflated} | {key: figures[key] for key in others})
+    figures["deflated_sharpe"] = Figure("Deflated Sharpe" if key == "sharpe" else "Deflated ratio", ".0%")
+    cells = formatted(values, {name: figures[name] for name in (key, "deflated_sharpe", *others)})
     cells.insert(1, "95% interval", [_interval(row, key) for _, row in values.iterrows()])
     return cells
 

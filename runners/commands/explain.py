@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,9 @@ from switchnet.models.inputs.features import day_inputs
 from switchnet.models.probes.importance import drivers, input_groups
 from switchnet.reports.results import Run
 from switchnet.reports.words import counted, trading_rules
+from switchnet.runners.documenting import lists_settings
 from switchnet.runners.job import open_market, prepare
+from switchnet.runners.keywords import StoredKeywords
 from switchnet.runners.reopening import choose_models, stored_forecaster, stored_settings
 from switchnet.runners.run_folder.reading import StoredRun
 from switchnet.runners.settings import to_date
@@ -79,8 +81,14 @@ def _driver_lines(table: pd.DataFrame) -> list[str]:
     ]
 
 
+@lists_settings
 def explain(
-    run: str | Path | Run, ticker: str, *, as_of: date | str | None = None, model: str | None = None, **data: Any
+    run: str | Path | Run,
+    ticker: str,
+    *,
+    as_of: date | str | None = None,
+    model: Any = None,
+    **data: Unpack[StoredKeywords],
 ) -> Explanation:
     """At the close of `as_of` (default: the run's last decision), by the run's first model.
 
@@ -89,7 +97,7 @@ def explain(
     stored = StoredRun.open(run)
     results, settings = stored.load(), stored_settings(stored, data, Sources, "device")
     settings, market = open_market(choose_models(settings, model or next(iter(settings.models))))
-    name = next(iter(settings.models))
+    *parts, name = settings.models  # a blend comes after its parts
     forecaster = stored_forecaster(stored, prepare(settings, market, fitted=True), settings.models[name])
     weights, kept = results.models[name].weights, stored.scores(name)
     day = _trading_day(market, weights["date"].max() if as_of is None else as_of, kept["date"].iloc[0])
@@ -104,6 +112,9 @@ def explain(
         weight = float(weights.loc[(weights["date"] == decided) & (weights["ticker"] == ticker), "weight"].sum())
         day = kept.loc[kept["date"] <= day, "date"].max()  # a user's table may have scores on few days
         scores = _on(kept, day)
+        for part in parts:
+            place = _place(_on(stored.scores(part), day), ticker)
+            notes.append(f"In {part}, with a weight of {settings.blend_weights[part]:g}, {ticker} {place}.")
         notes += _weight_notes(results, _on(kept, decided), ticker, decided, day)
     bars, table = market.until(day).bars, None
     if ticker not in scores:
@@ -150,6 +161,10 @@ def _rank(scores: pd.Series, ticker: str) -> int | None:
     return int((scores > scores[ticker]).sum()) + 1 if ticker in scores else None
 
 
+def _place(scores: pd.Series, ticker: str) -> str:
+    return f"ranked {_rank(scores, ticker):,} of {len(scores):,}" if ticker in scores else "was not scored"
+
+
 def _scores_now(forecaster: Forecaster, market: Market, day: pd.Timestamp) -> pd.Series:
     """After the run's end. An old fit's scores would not be those behind that day's orders."""
     held_from = next_day(np.datetime64(day.date()), market.bars.dates)
@@ -164,9 +179,7 @@ def _scores_now(forecaster: Forecaster, market: Market, day: pd.Timestamp) -> pd
 def _weight_notes(run: Run, then: pd.Series, ticker: str, decided: pd.Timestamp, day: pd.Timestamp) -> list[str]:
     notes = []
     if decided < day:
-        rank = _rank(then, ticker)
-        place = "was not scored" if rank is None else f"ranked {rank:,} of {len(then):,}"
-        notes.append(f"The weight follows from the scores of {decided:%Y-%m-%d}, when {ticker} {place}.")
+        notes.append(f"The weight follows from the scores of {decided:%Y-%m-%d}, when {ticker} {_place(then, ticker)}.")
     return [*notes, f"The book: {trading_rules(run.settings)}."]
 
 

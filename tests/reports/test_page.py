@@ -29,7 +29,7 @@ def test_a_full_report_ties_with_itself_and_is_the_same_every_time(make, read, p
     assert page.table("One Sharpe against another").loc["switching vs momentum", "Sharpe gap"] == "1.25"
     sectors, parts = page.table("Contribution to a year's gross return"), page.table("A year's return, in parts")
     assert sectors.loc["All sectors"].to_dict() == parts["Gross"].to_dict()
-    assert page.root.xpath("//a/@href") == ["switching/tearsheet.html", "momentum/tearsheet.html"]
+    assert page.root.xpath("//table//a/@href") == ["switching/tearsheet.html", "momentum/tearsheet.html"]
     assert page.root.xpath("//*[contains(@class, 'limits')]//li/text()") == list("ABCDEF")
     for words in ("Simulated data", "After factors", "Sharpe by VIX", "Each unit's", "Sharpe by seed", "Training loss"):
         assert words in page.text
@@ -103,7 +103,7 @@ def test_a_comparison_uses_the_common_dates_and_says_what_differs(make, read, tm
         "simulated": ["False", "True"],
     }
     assert set(page.table("Models").index) == {"m (demo #1)", "m (demo #2, simulated)"}
-    assert page.root.xpath("//a/@href") == ["../a%20b/m/tearsheet.html"]
+    assert page.root.xpath("//table//a/@href") == ["../a%20b/m/tearsheet.html"]
 
 
 def test_runs_with_no_common_date_are_refused(make, path):
