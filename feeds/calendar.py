@@ -91,6 +91,13 @@ def next_day(date: np.datetime64, dates: np.ndarray | None = None, name: str = N
     return coming[0]
 
 
+def today_at(name: str) -> np.datetime64:
+    """The date now, where the exchange is."""
+    import exchange_calendars
+
+    return np.datetime64(pd.Timestamp.now(exchange_calendars.get_calendar(name).tz).date())
+
+
 def _newest(dates: np.ndarray) -> np.ndarray:
     return dates[dates > dates[-1] - _JUDGED_ON]
 

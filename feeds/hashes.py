@@ -25,19 +25,24 @@ def _as_known(features: Features | None) -> Iterator[object]:
             before = rows
 
 
-def data_hashes(market: Market) -> dict[str, str]:
+def prices_hash(market: Market) -> str:
     days, delistings = market.dates.to_numpy("datetime64[D]").astype(int), sorted(market.delistings.items())
-    parts: dict[str, tuple[object, ...]] = {
-        "prices": (days, market.tickers, delistings, market.adjusted, market.traded, market.dollar_volume, market.cap),
-        "index": (market.index,),
-        "vix": (market.vix,),
-        "sectors": (market.sectors,),
-        "members": (market.member,),
-        "factors": (None if market.factors is None else market.factors.to_csv(),),
-        "benchmark": (market.benchmark,),
-        "no_short": (market.no_short or None,),
+    return _digest((days, market.tickers, delistings, market.adjusted, market.traded, market.dollar_volume, market.cap))
+
+
+def data_hashes(market: Market) -> dict[str, str]:
+    parts = {
+        "index": market.index,
+        "vix": market.vix,
+        "sectors": market.sectors,
+        "members": market.member,
+        "factors": None if market.factors is None else market.factors.to_csv(),
+        "benchmark": market.benchmark,
+        "no_short": market.no_short or None,
     }
-    hashes = {role: _digest(values) for role, values in parts.items() if values[0] is not None}
+    hashes = {"prices": prices_hash(market)} | {
+        role: _digest([part]) for role, part in parts.items() if part is not None
+    }
     if market.features:
         hashes["features"] = _digest(_as_known(market.bars.features))
     if market.market_features:

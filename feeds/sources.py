@@ -30,6 +30,7 @@ class Sources(Options):
     sectors: Source | None = option(None, Path, "Table of ticker and sector.")
     factors: Source | None = option(None, Path, "Daily factor returns, for alpha.")
     members: Source | None = option(None, Path, "Index membership by date. Only members are traded.")
+    no_short: Source | None = option(None, Path, "List of tickers that must not be sold short.")
     features: tuple[Source, ...] = option(
         (), Path, f"Table of date, ticker and your own inputs. Repeatable; or {NONE}.", many=True, words=(NONE,)
     )

@@ -18,7 +18,7 @@ from switchnet.models.recipes import Training
 from switchnet.options import Options, declared, flag, setting_names
 from switchnet.runners.run_folder.names import REPORT, RUN_FILES, page_path
 from switchnet.runners.settings import Settings
-from switchnet.strategies.terms import Terms
+from switchnet.strategies.terms import Lots, Terms
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 PATH = click.Path(path_type=Path)
 _METAVARS = {Path: "PATH", date: "DATE", int: "N", float: "X"}
+_PYTHON_ONLY = ("portfolio",)
 
 
 def _flag(name: str, repeatable: bool, show_default: bool) -> Callable[[Any], Any]:
@@ -51,7 +52,8 @@ def settings(*wanted: type[Options] | str, repeatable: bool = False, inherited: 
 
     def decorate(command: Any) -> Any:
         for name in reversed(setting_names(*wanted)):
-            command = _flag(name, repeatable, not inherited)(command)
+            if name not in _PYTHON_ONLY:
+                command = _flag(name, repeatable, not inherited)(command)
         return command
 
     return decorate
@@ -187,7 +189,9 @@ def audit(folder: Path, **options: Any) -> None:
 @click.option("--out", type=PATH, required=True, help="The CSV file of orders.")
 @click.option("--as-of", metavar="DATE", help="Decide at this close.  [default: the data's last, if it is current]")
 @click.option("--positions", type=PATH, help="Table of ticker and signed shares now held.  [default: none]")
-@click.option("--no-short", type=PATH, help="File of tickers that must not be sold short.")
+@click.option("--ignore", multiple=True, metavar="TICKER", help="A holding to leave alone. Repeatable.")
+@click.option("--lot", default=Lots.lot, metavar="X", show_default=True, help=declared(Lots)["lot"].help)
+@click.option("--min-trade", default=Lots.min_trade, metavar="X", help=declared(Lots)["min_trade"].help)
 @click.option("--model", multiple=True, help="Which model of the run; file.py:Name for your own.  [default: its first]")
 @settings(Sources, "scores", "device", inherited=True)
 @overwrite_flag
@@ -197,7 +201,7 @@ def orders(folder: Path, **options: Any) -> None:
 
     result = _call(switchnet.orders, folder, **options)
     show_warnings(result.notes)
-    say(f"{len(result.table)} orders from {result.model}, as of the close of {result.as_of}, are in {options['out']}")
+    say(result.text(), f"The orders are in {options['out']}")
 
 
 @main.command()

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from switchnet.errors import SettingsError
 from switchnet.feeds import load
+from switchnet.feeds.beside.adding import with_beside
+from switchnet.feeds.calendar import NEW_YORK
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.market import Market
 from switchnet.feeds.simulated import simulate
@@ -56,33 +56,13 @@ def open_market(settings: Settings) -> tuple[Settings, Market]:
         if isinstance(source, str) and source == IN_MEMORY:
             raise SettingsError(f"This run's {key} came from a table in Python, which is not stored. Give {flag(key)}.")
     sources = settings.only(Sources)
-    if not sources.given:
-        return settings, simulate()
     if sources.data is None and sources.prices is None:
-        raise SettingsError(f"{flag(sources.given[0])} was given without prices. Add --prices or --data.")
+        if named := [key for key in sources.given if key not in ("calendar", "no_short")]:
+            raise SettingsError(f"{flag(named[0])} was given without prices. Add --prices or --data.")
+        market = simulate(calendar=sources.calendar or NEW_YORK)
+        return settings, with_beside(market, load.resolve(sources)) if sources.given else market
     sources = load.resolve(sources)
     return replace(settings, **vars(sources)), load.load_market(sources)
-
-
-def data_hashes(market: Market) -> dict[str, str]:
-    """Of what was read, so that saving a file another way changes nothing."""
-    days, delistings = market.dates.to_numpy("datetime64[D]").astype(int), sorted(market.delistings.items())
-    parts: dict[str, tuple[object, ...]] = {
-        "prices": (days, market.tickers, delistings, market.adjusted, market.traded, market.dollar_volume, market.cap),
-        "index": (market.index,),
-        "vix": (market.vix,),
-        "sectors": (market.sectors,),
-        "members": (market.member,),
-        "factors": (None if market.factors is None else market.factors.to_csv(),),
-    }
-    return {role: _digest(values) for role, values in parts.items() if values[0] is not None}
-
-
-def _digest(values: tuple[object, ...]) -> str:
-    digest = hashlib.sha256()
-    for value in values:
-        digest.update(np.ascontiguousarray(value).data if isinstance(value, np.ndarray) else repr(value).encode())
-    return digest.hexdigest()[:16]
 
 
 def with_price_filter(settings: Settings, market: Market) -> tuple[Settings, list[str]]:

@@ -1,14 +1,15 @@
-"""From scores to target weights: +50% in the top of the ranking and -50% in the bottom.
+"""From scores and holdings to target weights, in `Tranches.rebalance`, for every backtest and for `orders`.
 
-Stocks tied at a leg's edge share its remaining places equally, so names and row order never decide.
-A tie wide enough to reach both legs is in neither, unless it is the whole of one end of the ranking.
+1. The scores are neutralised, if asked.
+2. `legs`, or the user's own function, turns them into a book, which is scaled to any target volatility.
+3. The tranches' books are netted.
+4. `limits` holds the result to every limit at once.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,23 +18,21 @@ from switchnet.feeds.bars import Bars
 from switchnet.models.forecaster import Forecast
 from switchnet.models.inputs.exposures import beta_and_volatility, floored, residuals, sector_numbers
 from switchnet.models.ranks import normal_scores
-from switchnet.strategies.risk import book_volatility
+from switchnet.strategies.legs import Standing, equal_weights, leg_size, risk_weights
+from switchnet.strategies.limits import Held, within_limits
+from switchnet.strategies.own_portfolio import own_weights
+from switchnet.strategies.risk import book_volatility, most_traded
 from switchnet.strategies.terms import Terms
 
-LEG = 0.5
 MAX_LEVERAGE = 2.0
 
 
-class Held(NamedTuple):
-    """The book at a decision's close, before that day's trades."""
-
-    weights: np.ndarray
-    """Of every column of the bars, as signed shares of equity."""
-    equity: float
-
-
 def fewest_stocks(terms: Terms) -> int:
-    """The smallest universe in which a leg holds one stock."""
+    """The smallest universe in which the legs can be filled."""
+    if terms.portfolio:
+        return 2
+    if terms.top:
+        return max(terms.top * ((terms.long > 0) + (terms.short > 0)), 2)
     return math.ceil(1 / terms.quantile - 1e-9)
 
 
@@ -41,44 +40,30 @@ def check_needs(bars: Bars, terms: Terms) -> list[str]:
     """Refuse a rule that the data cannot serve, and return a warning for one that it serves in part."""
     if bars.sectors is None and terms.rank_within == "sector":
         raise SettingsError("--rank-within sector needs each stock's sector. Give --sectors.")
-    if bars.dollar_volume is None and terms.impact:
-        raise SettingsError("--impact needs volume, and the prices have none. Add a volume column, or drop --impact.")
+    for rule, value in (("--impact", terms.impact), ("--max-participation", terms.max_participation)):
+        if bars.dollar_volume is None and value:
+            raise SettingsError(f"{rule} needs volume, and the prices have none. Add a volume column, or drop {rule}.")
     if terms.neutralize and bars.sectors is None:
         return ["The data has no sectors, so scores are neutralised to beta and volatility alone."]
     return []
 
 
 def check_size(count: int, date: np.datetime64, terms: Terms) -> None:
+    """Refuse a universe of `count` stocks that is too small for the book, whatever their scores."""
+    rule, remedy = f"--quantile {terms.quantile:g}", "raise --quantile"
+    if terms.top:
+        rule, remedy = f"--top {terms.top}", "lower --top"
     if count < fewest_stocks(terms):
         raise DataError(
-            f"On {date} only {count} stocks are in the universe, and --quantile {terms.quantile:g} needs "
-            f"{fewest_stocks(terms)}. Supply more stocks, loosen --min-price, --min-cap or --min-volume, "
-            "or raise --quantile."
+            f"On {date} only {count} stocks are in the universe, and {rule} needs {fewest_stocks(terms)}. "
+            f"Supply more stocks, loosen --min-price, --min-cap or --min-volume, or {remedy}."
         )
-
-
-def _places(scores: np.ndarray, edge: float, size: int) -> np.ndarray:
-    """Each stock's part of a leg of `size` places: one above the `edge`, and an equal part of the rest on it."""
-    above, tied = scores > edge, scores == edge
-    return above + tied * ((size - np.count_nonzero(above)) / np.count_nonzero(tied))
-
-
-def leg_weights(scores: np.ndarray, quantile: float) -> np.ndarray:
-    """Weights that sum to +0.5 and -0.5, for scores that are not all equal."""
-    size = max(int(len(scores) * quantile + 1e-9), 1)
-    ordered = np.sort(scores)
-    low, high = ordered[size - 1], ordered[-size]
-    if low < high:
-        long, short = _places(scores, high, size), _places(-scores, -low, size)
-    else:
-        long, short = (scores > high) | (scores == ordered[-1]), (scores < low) | (scores == ordered[0])
-    return LEG * (long / long.sum() - short / short.sum())
-
-
-def risk_weights(scores: np.ndarray, volatility: np.ndarray) -> np.ndarray:
-    """Each stock's score, less their mean, over its volatility. The legs sum to +0.5 and -0.5."""
-    raw = (scores - scores.mean()) / volatility
-    return LEG * raw / np.where(raw > 0, raw[raw > 0].sum(), -raw[raw < 0].sum())
+    plain_legs = not terms.portfolio and terms.weighting == "deciles" and terms.rank_within == "universe"
+    if plain_legs and not terms.fills_legs(names := leg_size(count, terms)):
+        raise DataError(
+            f"On {date} a leg has {names} of the {count} stocks, which at --max-weight {terms.max_weight:g} cannot "
+            f"make up {max(terms.long, terms.short):.0%} of equity. Raise --max-weight or --quantile."
+        )
 
 
 def neutralise(scores: np.ndarray, beta: np.ndarray, volatility: np.ndarray, sector: np.ndarray) -> np.ndarray:
@@ -96,32 +81,64 @@ def _groups(sector: np.ndarray, date: np.datetime64, terms: Terms) -> list[np.nd
     return [np.flatnonzero(sector == number) for number in large]
 
 
-def _at_target_volatility(bars: Bars, weights: np.ndarray, target: float) -> np.ndarray:
-    recent = book_volatility(bars, weights)
-    return weights * min(target / recent, MAX_LEVERAGE) if recent > 0 else weights
+def _standing(bars: Bars, held: Held, terms: Terms) -> Standing:
+    """Of every column of the bars."""
+    side, stuck = np.sign(held.weights).astype(int), np.zeros(len(bars.tickers), bool)
+    if terms.top and terms.max_participation and held.equity > 0:
+        stocks = np.flatnonzero(side)
+        stuck[stocks] = np.abs(held.weights[stocks]) > most_traded(bars, stocks, terms.max_participation) / held.equity
+    banned = np.zeros(len(side), bool) if bars.no_short is None else bars.no_short
+    return Standing(side, banned, stuck, {sign: int(np.count_nonzero(side[stuck] == sign)) for sign in (1, -1)})
 
 
-def target_weights(bars: Bars, forecast: Forecast, terms: Terms, name: str) -> np.ndarray:
-    """A weight for every column of `bars`, on its last day. Every portfolio rule of `Terms` is applied here."""
+def _ranked(bars: Bars, forecast: Forecast, terms: Terms, name: str, held: Held) -> np.ndarray:
+    """A weight for each stock of the forecast, before any limit."""
     date, stocks, scores = bars.dates[-1], forecast.stocks, forecast.scores
-    check_size(len(stocks), date, terms)
     by_risk, by_sector = terms.weighting == "risk", terms.neutralize or terms.rank_within == "sector"
     sector = sector_numbers(bars, stocks) if by_sector else np.zeros(len(stocks), int)
     if terms.neutralize or by_risk:
         beta, volatility = beta_and_volatility(bars, stocks)
         risk = floored(volatility)
         scores = neutralise(scores, beta, volatility, sector) if terms.neutralize else normal_scores(scores[None])[0]
+    if terms.portfolio:
+        return own_weights(bars, stocks, scores, terms, held)
     groups = [group for group in _groups(sector, date, terms) if np.ptp(scores[group]) > 0]
     if not groups:
         raise DataError(f"On {date} the scores of {name} are all equal, so they rank nothing. Check the model or file.")
-    weights = np.zeros(len(bars.tickers))
+    weights, standing = np.zeros(len(stocks)), _standing(bars, held, terms)
     for group in groups:
         own = scores[group].astype(np.float64)
-        weights[stocks[group]] = risk_weights(own, risk[group]) if by_risk else leg_weights(own, terms.quantile)
-    weights /= len(groups)
-    if terms.target_volatility:
-        weights = _at_target_volatility(bars, weights, terms.target_volatility)
-    return weights
+        if by_risk:
+            weights[group] = risk_weights(own, risk[group], terms)
+        else:
+            weights[group] = equal_weights(own, standing.only(stocks[group]), terms)
+    if (terms.long and weights.max() <= 0) or (terms.short and weights.min() >= 0):
+        causes = "tied at its edge, banned by --no-short, or kept out by positions that are too large to close"
+        raise DataError(f"On {date} {name} has no stock for a leg of --top {terms.top}: all are {causes}. Raise --top.")
+    return weights / len(groups)
+
+
+def _at_target_volatility(bars: Bars, weights: np.ndarray, terms: Terms) -> np.ndarray:
+    """No leg grows past what its stocks can take."""
+    recent = book_volatility(bars, weights)
+    if recent <= 0:
+        return weights
+    legs = [leg for leg in (weights[weights > 0], -weights[weights < 0]) if len(leg) and terms.max_weight]
+    room = [terms.max_weight / leg.mean() for leg in legs]
+    return within_limits(bars, weights * min(terms.target_volatility / recent, MAX_LEVERAGE, *room), terms)
+
+
+def _nothing(bars: Bars, terms: Terms) -> Held:
+    return Held(np.zeros(len(bars.tickers)), terms.capital)
+
+
+def target_weights(bars: Bars, forecast: Forecast, terms: Terms, name: str, held: Held | None = None) -> np.ndarray:
+    """One tranche's book: a weight for every column of `bars`, on its last day."""
+    check_size(len(forecast.stocks), bars.dates[-1], terms)
+    weights = np.zeros(len(bars.tickers))
+    weights[forecast.stocks] = _ranked(bars, forecast, terms, name, held or _nothing(bars, terms))
+    weights = within_limits(bars, weights, terms)
+    return _at_target_volatility(bars, weights, terms) if terms.target_volatility else weights
 
 
 class Tranches:
@@ -132,9 +149,9 @@ class Tranches:
         self._books: np.ndarray | None = None
         self._last_date = np.datetime64("NaT", "D")
 
-    def rebalance(self, bars: Bars, forecast: Forecast, periods: Iterable[int], held: Held | None = None) -> np.ndarray:
-        """Renew the tranches of those periods (all, the first time) and return the whole target."""
-        weights = target_weights(bars, forecast, self._terms, self._name)
+    def renew(self, bars: Bars, forecast: Forecast, periods: Iterable[int], held: Held | None = None) -> np.ndarray:
+        """Decide the tranches of those periods (all, the first time), and return the mean of all."""
+        weights = target_weights(bars, forecast, self._terms, self._name, held)
         if self._books is None:
             self._books = np.tile(weights, (self._terms.tranches, 1))
         else:
@@ -145,3 +162,9 @@ class Tranches:
         self._last_date = bars.dates[-1]
         target = self._books.mean(axis=0)
         return np.where(np.abs(target) > 1e-15, target, 0)  # opposite holdings cancel only up to rounding
+
+    def rebalance(self, bars: Bars, forecast: Forecast, periods: Iterable[int], held: Held | None = None) -> np.ndarray:
+        """As `renew`, and as near to that as one trade from what is `held` may go. None stands for all in cash."""
+        held = held or _nothing(bars, self._terms)
+        held = held._replace(weights=np.where(bars.age[-1] > 0, held.weights, 0))  # an exit closes itself
+        return within_limits(bars, self.renew(bars, forecast, periods, held), self._terms, held)

@@ -2,21 +2,49 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 from switchnet.errors import SettingsError
+from switchnet.models.own.objects import LABEL, label_of
 from switchnet.options import Options, option
 
 WEEKDAYS = 5
 _MOST_TRANCHES = {"weekly": WEEKDAYS, "daily": 1, "scores": 1}
+_CLASHES = (
+    ("portfolio=", ("--top", "--buffer", "--weighting risk", "--tranches", "--rank-within sector"), "it sets the book"),
+    ("--top", ("--weighting risk", "--tranches", "--rank-within sector"), "the book would have more stocks"),
+    ("--buffer", ("--weighting risk",), "every stock is held"),
+    ("--buffer", ("--tranches",), "a position does not show which tranche holds it"),
+)
+
+
+def _refuse_other_arguments(portfolio: Callable[..., Any]) -> None:
+    try:
+        inspect.signature(portfolio).bind("scores", "held", "risk")
+    except TypeError as error:
+        raise SettingsError(f"portfolio cannot be called with scores, held and risk: {error}. Mend it.") from error
 
 
 @dataclass(frozen=True, kw_only=True)
 class Terms(Options):
     """Portfolio rules and frictions."""
 
+    long: float = option(0.5, float, "The long leg, as a share of equity.", low=0, high=10)
+    short: float = option(0.5, float, "The short leg, as a share of equity; 0 is long-only.", low=0, high=10)
     quantile: float = option(0.1, float, "The share of the universe in each leg.", low=0.001, high=0.5)
+    top: int = option(0, int, "Stocks in each leg, in place of --quantile; 0 is off.", low=0, high=100_000)
+    buffer: float = option(0.0, float, "A held stock stays until it is this share outside its leg.", low=0, high=0.5)
+    max_weight: float = option(0.0, float, "The most in one stock, as a share of equity; 0 is off.", low=0, high=1)
+    max_participation: float = option(
+        0.0, float, "The most of a stock's median daily volume in one trade; 0 is off.", low=0, high=1
+    )
+    portfolio: Callable[..., Any] | str | None = option(
+        None, str, "From Python only: your own function of scores, held and risk that gives the weights."
+    )
     rank_within: str = option("universe", str, "Where stocks are ranked.", choices=("universe", "sector"))
     neutralize: bool = option(False, bool, "Remove sector, beta and volatility from the scores.")
     weighting: str = option(
@@ -45,3 +73,46 @@ class Terms(Options):
             raise SettingsError(
                 f"--rebalance {self.rebalance} has no room for {self.tranches} tranches. Give --tranches {most}."
             )
+        if callable(self.portfolio):  # its label can be stored with a run, and the function found by it again
+            _refuse_other_arguments(self.portfolio)
+            object.__setattr__(self, "portfolio", label_of(self.portfolio))
+        elif self.portfolio is not None and not LABEL.fullmatch(str(self.portfolio)):
+            raise SettingsError(f"portfolio is {self.portfolio!r}. From Python, give a function of scores, held, risk.")
+        self._refuse_clashes()
+
+    def fills_legs(self, names: int) -> bool:
+        """Whether so many stocks can make up either leg, within `max_weight`."""
+        return not self.max_weight or names * self.max_weight >= max(self.long, self.short) - 1e-12
+
+    def _refuse_clashes(self) -> None:
+        if not self.long and not self.short:
+            raise SettingsError("--long and --short are both 0, so nothing would be held. Raise one.")
+        if self.top and not self.fills_legs(self.top):
+            raise SettingsError(
+                f"--top {self.top} at --max-weight {self.max_weight:g} cannot make up a leg of "
+                f"{max(self.long, self.short):.0%} of equity. Raise one of them, or lower --long and --short."
+            )
+        if not self.top and self.quantile + self.buffer > 0.5 + 1e-12:
+            raise SettingsError("--quantile and --buffer add up to more than half of the stocks. Lower one.")
+        # Each rule that is in use, and how to turn it off.
+        rules = {
+            "portfolio=": (self.portfolio, "drop portfolio="),
+            "--top": (self.top, "drop --top"),
+            "--buffer": (self.buffer, "drop --buffer"),
+            "--weighting risk": (self.weighting == "risk", "give --weighting deciles"),
+            "--tranches": (self.tranches > 1, "give --tranches 1"),
+            "--rank-within sector": (self.rank_within == "sector", "give --neutralize in place of --rank-within"),
+        }
+        for rule, others, reason in _CLASHES:
+            if rules[rule][0] and (other := next((each for each in others if rules[each][0]), None)):
+                raise SettingsError(
+                    f"{rule} cannot hold with {other}: {reason}. Either {rules[rule][1]}, or {rules[other][1]}."
+                )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lots(Options):
+    """What a broker will take, for `orders`."""
+
+    lot: float = option(1.0, float, "Shares in a lot, such as 100, or 0.001 for fractions.", low=1e-8, high=1e9)
+    min_trade: float = option(0.0, float, "The least value of an order, in dollars.", low=0)

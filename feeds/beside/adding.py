@@ -14,6 +14,7 @@ from switchnet.feeds.beside.stand_ins import equal_index, realized_vix
 from switchnet.feeds.calendar import calendar_name, default_lag, fitting_calendar, plain_calendar, refuse_misfit
 from switchnet.feeds.market import Market
 from switchnet.feeds.readers.features.reading import read_features
+from switchnet.feeds.readers.lists import read_no_short
 from switchnet.feeds.readers.members import read_members
 from switchnet.feeds.readers.series import Role, align, delayed, read_factors, read_series
 from switchnet.feeds.readers.vendors import declared_columns
@@ -63,6 +64,10 @@ def _lists(market: Market, sources: Sources, notes: list[str]) -> dict[str, Any]
         declared = declared_columns(sources.columns, "members")
         fields["member"], found = read_members(source, market.dates, market.directory, declared, sources.date_format)
         notes += found
+    for source in sources.tables("no_short"):
+        banned = read_no_short(source, market, sources.columns)
+        fields["no_short"] = tuple(market.tickers[stock] for stock in banned.stocks)
+        notes += banned.notes
     return fields
 
 

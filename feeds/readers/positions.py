@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -27,7 +27,7 @@ from switchnet.feeds.tables.dates import looks_like_date
 from switchnet.feeds.tables.headers import Header, Wanted, could_be_ticker, key
 from switchnet.feeds.tables.numbers import looks_like_number, read_numbers
 from switchnet.feeds.tables.opening import Rows, open_rows
-from switchnet.feeds.tickers import clean_ticker, some
+from switchnet.feeds.tickers import clean_ticker, plain_ticker, some
 
 _DETAILS = ("side", "account", "currency", "asset_class", "description")
 _SIDES = {"long": 1, "l": 1, "buy": 1, "b": 1, "short": -1, "s": -1, "sell": -1}
@@ -47,6 +47,8 @@ class Positions:
     shares: np.ndarray
     """Signed, for each of the market's stocks."""
     notes: list[str]
+    ignored: Sequence[str] = ()
+    """The holdings that were passed over by request."""
 
 
 @dataclass(frozen=True)
@@ -232,8 +234,10 @@ def _total(place: Place, lots: Sequence[_Lot]) -> float:
     return total
 
 
-def read_positions(source: Source, market: Market, columns: Iterable[str] = ()) -> Positions:
-    """The shares held on the market's last day. `columns` is --columns."""
+def read_positions(
+    source: Source, market: Market, columns: Iterable[str] = (), ignored: Collection[str] = ()
+) -> Positions:
+    """The shares held on the market's last day. `columns` is --columns. The prices may lack the `ignored`."""
     shares = np.zeros(len(market.tickers))
     if isinstance(source, pd.Series | pd.DataFrame) and not len(source):
         return Positions(shares, [])
@@ -250,10 +254,13 @@ def read_positions(source: Source, market: Market, columns: Iterable[str] = ()) 
                 others.add(lot.name)
             else:
                 lots.append(lot)
+    left_alone = set(map(plain_ticker, ignored))
+    passed_over = sorted({lot.name for lot in lots if plain_ticker(lot.name) in left_alone})
+    lots = [lot for lot in lots if lot.name not in passed_over]
     _refuse_mixed(file.place, lots, sections)
     if unknown := sorted({lot.name for lot in lots if lot.stock == NO_STOCK}):
         raise DataError(
-            f"--positions holds {some(unknown, 5)}, which the prices lack. Add their prices, or remove those rows."
+            f"--positions holds {some(unknown, 5)}, which the prices lack. Add their prices, or --ignore each."
         )
     by_stock = defaultdict(list)
     for lot in lots:
@@ -261,4 +268,4 @@ def read_positions(source: Source, market: Market, columns: Iterable[str] = ()) 
     for stock, its_lots in by_stock.items():
         shares[stock] = _total(file.place, its_lots)
     notes = [f"Holdings that are not stocks are left alone: {some(sorted(others), 5)}."] if others else []
-    return Positions(shares, notes)
+    return Positions(shares, notes, passed_over)

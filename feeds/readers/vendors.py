@@ -90,7 +90,7 @@ COMMON_STOCK = {
 }
 """Role -> the marks of a common stock: CRSP's, CRSP CIZ's and Compustat's."""
 FUND_TYPES = frozenset(("ETF", "ETN", "ETV", "ETP", "CEF", "FUND", "MUTUALFUND", "MUTUAL FUND", "INDEX"))
-TABLES = (*ROLES, "scores", "positions", "no_short")
+TABLES = (*ROLES, "scores", "positions")
 """What --columns can name before a dot."""
 RETURN_CODES = (-44.0, -55.0, -66.0, -77.0, -88.0, -99.0)
 """What CRSP writes in place of a missing return, where it does not write a letter."""

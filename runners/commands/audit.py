@@ -6,24 +6,28 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError, SettingsError
+from switchnet.feeds.beside.coverage import feature_tables
 from switchnet.feeds.calendar import USUAL_YEAR
 from switchnet.feeds.sources import Sources
+from switchnet.feeds.tickers import some
 from switchnet.models.folds import periods_of
 from switchnet.models.forecaster import Forecaster
 from switchnet.models.probes import placebos
-from switchnet.models.probes.foresight import foresight
+from switchnet.models.probes.foresight import feature_foresight, foresight
 from switchnet.models.registry import TABLE
 from switchnet.models.walkforward import WalkForward
 from switchnet.progress import Track, silent
-from switchnet.reports.results import ModelResult, summarise
+from switchnet.reports.results import ModelResult, Run, summarise
 from switchnet.reports.stats.reconcile import TOLERANCE, ledger_fault
+from switchnet.runners.documenting import lists_settings
 from switchnet.runners.job import Job, open_market, prepare
+from switchnet.runners.keywords import StoredKeywords
 from switchnet.runners.pipeline import walk_for
 from switchnet.runners.reopening import changed_data, choose_models, stored_forecaster, stored_settings
 from switchnet.runners.run_folder.reading import StoredRun
@@ -67,24 +71,28 @@ class _Period:
         return backtest(job.market, again, replace(job.settings, engine="panel"), job.days).weights
 
 
+@lists_settings
 def audit(
-    run: str | Path,
+    run: str | Path | Run,
     *,
     model: Any = None,
     cut: date | str | None = None,
+    portfolio: Any = None,
     progress: Track = silent,
-    **data: Any,
+    **data: Unpack[StoredKeywords],
 ) -> Audit:
-    """`data` are the data options of `run`, for data that has moved, and `device`. Nothing comes from the cache."""
+    """Test a finished run. `data` are for data that has moved. No fit comes from the cache."""
     stored = StoredRun.open(run, strict=False)
     results = stored.load()
-    settings = choose_models(stored_settings(stored, data, Sources, "device"), model)
+    changes = {**data, "portfolio": portfolio}
+    settings = choose_models(stored_settings(stored, changes, Sources, "portfolio", "device"), model)
     own_period = {key: results.settings[key] for key in ("end", "min_price")}
     settings, market = open_market(replace(settings, **own_period, inferred=()))
     if changed := changed_data(stored, market.until(pd.Timestamp(own_period["end"]))):
         raise DataError(f"The {' and '.join(changed)} differ from those that {run} ran on. Give the run's own --data.")
     job = prepare(settings, market)
     whole, short, rows = _Period.of(job), _Period.of(_cut_short(job, cut)), []
+    on_features = [_features_cut(whole, short), _features_foresight(whole)] if _has_features(job) else []
     for name, own in job.settings.models.items():
         result, forecaster = results.models[name], stored_forecaster(stored, job, own)
         findings = [
@@ -96,6 +104,8 @@ def audit(
             findings.append(_foresight(job, forecaster))
         else:
             findings.append(_look_ahead(whole, short, forecaster, result, progress))
+        if forecaster.inputs.features or forecaster.inputs.market_features:
+            findings += on_features
         if own.kind.trained:
             findings += [_fold_dates(job, forecaster, result), *_placebos(whole, forecaster, progress)]
         rows += [(name, *finding) for finding in findings]
@@ -180,6 +190,30 @@ def _foresight(job: Job, table: Forecaster) -> Finding:
     if found.implausible:
         return Finding("look-ahead", FAIL, f"A {measure} is not plausible: the scores seem to hold what they predict.")
     return Finding("look-ahead", NOTE, f"Scores from a file cannot be refitted. Their {measure} is plausible.")
+
+
+def _has_features(job: Job) -> bool:
+    return bool(job.market.features or job.market.market_features)
+
+
+def _features_cut(whole: _Period, short: _Period) -> Finding:
+    """The cut market joins its features anew, from the rows that were known by its last day and no others."""
+    cut = short.job.market.bars.dates[-1]
+    pairs = zip(feature_tables(whole.job.market), feature_tables(short.job.market), strict=True)
+    for (read, joined), (_, again) in pairs:
+        if not np.array_equal(joined.rows[: len(again.rows)], again.rows):
+            return Finding("feature dates", FAIL, f"Rows of {read.name} from after {cut} were used by that day.")
+    return Finding("feature dates", PASS, f"Without the rows from after {cut}, every day up to it has the same values.")
+
+
+def _features_foresight(whole: _Period) -> Finding:
+    found = feature_foresight(whole.job.market.bars, whole.walk.universes)
+    name = max(found, key=lambda name: (found[name].implausible, abs(found[name].rank_ic)))
+    measure = f"{name} has a rank IC of {found[name].rank_ic:.3f} with {found[name].span}"
+    if suspects := [name for name, each in found.items() if each.implausible]:
+        remedy = "Date each row by the day on which it was known, or raise --feature-lag."
+        return Finding("features", FAIL, f"Too good to be true: {some(suspects, 5)}. {measure}. {remedy}")
+    return Finding("features", PASS, f"None of {len(found)} predicts implausibly well. The best, {measure}.")
 
 
 def _fold_dates(job: Job, forecaster: Forecaster, result: ModelResult) -> Finding:

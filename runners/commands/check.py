@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,9 @@ from switchnet.feeds.tickers import some
 from switchnet.feeds.universe import eligible
 from switchnet.files import write_csv
 from switchnet.models.folds import first_test_day
+from switchnet.runners.documenting import lists_settings
 from switchnet.runners.job import with_price_filter
+from switchnet.runners.keywords import CheckKeywords
 from switchnet.runners.outputs import Output
 from switchnet.runners.settings import resolve_settings
 
@@ -123,11 +125,11 @@ def _suspects(found: Inspection) -> pd.DataFrame:
     return pd.concat(ranked).drop_duplicates(["date", "ticker"], ignore_index=True)
 
 
-def check(*, export: str | Path | None = None, overwrite: bool = False, **settings: Any) -> CheckResult:
-    """Read the data as a run would. `export` gets the returns that a backtest would book.
-
-    `settings` are the data and universe options of `run`, and `train_years`.
-    """
+@lists_settings
+def check(
+    *, export: str | Path | None = None, overwrite: bool = False, **settings: Unpack[CheckKeywords]
+) -> CheckResult:
+    """Read the data as a run would. `export` gets the returns that a backtest would book."""
     resolved = resolve_settings(**settings)
     found, train_years = inspect_market(resolved.only(Sources)), resolved.train_years
     market = found.market

@@ -2,87 +2,165 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError, SettingsError
-from switchnet.feeds.calendar import DAY, next_day, nyse_days
+from switchnet.feeds.beside.freshness import at_close, refuse_stale_features, refuse_stale_series
+from switchnet.feeds.beside.restated import restated_stocks
+from switchnet.feeds.calendar import DAY, next_day, trading_days
+from switchnet.feeds.directory import NO_STOCK
+from switchnet.feeds.hashes import prices_hash
 from switchnet.feeds.market import Market
-from switchnet.feeds.readers.lists import Banned, read_no_short
 from switchnet.feeds.readers.positions import Positions, read_positions
 from switchnet.feeds.sources import Source, Sources
+from switchnet.feeds.tickers import match_tickers, some
 from switchnet.files import write_csv
 from switchnet.models.folds import Period
 from switchnet.models.forecaster import Forecast, Forecaster
 from switchnet.progress import Track, silent
+from switchnet.reports.results import Run
+from switchnet.runners.documenting import lists_settings
 from switchnet.runners.given_scores import read_given, with_score_dates
 from switchnet.runners.job import Job, open_market, with_price_filter
+from switchnet.runners.keywords import OrdersKeywords
 from switchnet.runners.outputs import Output
 from switchnet.runners.reopening import choose_models, refit, stored_forecaster, stored_settings
 from switchnet.runners.run_folder.names import SETTINGS
 from switchnet.runners.run_folder.reading import StoredRun
 from switchnet.runners.settings import Settings, resolve_settings, to_date
-from switchnet.strategies.orders import order_list, without_shorts
+from switchnet.strategies.ledger import DELISTED
+from switchnet.strategies.limits import Held
+from switchnet.strategies.orders import LARGE, held_book, order_list
 from switchnet.strategies.portfolio import Tranches, check_needs
 from switchnet.strategies.schedule import period, turns
-
-_LEAST_UPDATED = 0.8
-"""If a smaller share of yesterday's stocks has a bar today, the update was cut short."""
+from switchnet.strategies.terms import Lots
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Orders:
     table: pd.DataFrame
-    """ticker, side, shares, price, weight, score."""
+    """ticker, side, shares, price, weight, score, held, wanted, value, cost, participation, flag."""
     as_of: date
     model: str
     notes: tuple[str, ...]
+    gross: float
+    net: float
+    """Of the book once the orders are filled, as shares of the capital."""
+    turnover: float
+    """The value bought plus the value sold, as a share of the capital."""
+    cost: float
+    """In dollars, at the run's commission and impact."""
+    next_rebalance: date | None
+    """None if the run follows the dates of its scores, and they have no later one."""
+
+    def text(self) -> str:
+        return (
+            f"{len(self.table)} orders from {self.model}, as of the close of {self.as_of}\n"
+            f"Gross {self.gross:.1%}, net {round(self.net, 3) + 0:+.1%}, turnover {self.turnover:.1%}, "
+            f"estimated cost {self.cost:,.0f}\nNext rebalance: {self.next_rebalance or 'when there are new scores'}"
+        )
+
+    def __repr__(self) -> str:
+        return self.text()
 
 
+@lists_settings
 def orders(
-    run: str | Path,
+    run: str | Path | Run,
     capital: float,
     *,
     as_of: date | str | None = None,
     positions: Source | None = None,
-    no_short: Source | None = None,
+    ignore: str | Iterable[str] = (),
+    lot: float = Lots.lot,
+    min_trade: float = Lots.min_trade,
     model: Any = None,
+    portfolio: Any = None,
     out: str | Path | None = None,
     overwrite: bool = False,
     progress: Track = silent,
-    **data: Any,
+    **data: Unpack[OrdersKeywords],
 ) -> Orders:
     """Decide at the close of `as_of` (default: the data's last day, which must be current) with the run's first model.
 
-    `data` are the data options of `run`, and `scores` and `device`; they default to the run's own.
+    `portfolio` and the settings default to the run's own.
     """
-    stored = StoredRun.open(run)
-    settings = stored_settings(stored, data | {"capital": capital}, Sources, "scores", "device", "capital")
+    stored, lots = StoredRun.open(run), Lots(lot=lot, min_trade=min_trade)
+    changeable = Sources, "scores", "portfolio", "device", "capital"
+    settings = stored_settings(stored, {**data, "capital": capital, "portfolio": portfolio}, *changeable)
+    settings = replace(settings, benchmark=None)  # only reports need it, so it need not be up to date
     settings, whole = open_market(choose_models(settings, model or next(iter(settings.models))))
     name = _one_model(settings)
-    lists = [Path(source) for source in (positions, no_short) if isinstance(source, str | Path)]
-    output = Output("orders", overwrite, [*settings.files, *lists, *_run_inputs(stored)])
+    statement = [Path(positions)] if isinstance(positions, str | Path) else []
+    output = Output("orders", overwrite, [*settings.files, *statement, *_run_inputs(stored)])
     if out is not None:
         output.check(Path(out))
-    market = _cut(whole, as_of)
+    market = at_close(whole, None if as_of is None else np.datetime64(to_date("as_of", as_of)))
     _refuse_adjusted_prices(whole, market)
-    held, banned = Positions(np.zeros(len(market.tickers)), []), Banned(np.zeros(0, np.intp), [])
-    if positions is not None:
-        held = read_positions(positions, market, settings.columns)
-    if no_short is not None:
-        banned = read_no_short(no_short, market, settings.columns)
-    book = _target(stored, settings, name, whole, market, progress)
-    weights = without_shorts(book.weights, banned.stocks)
-    table, skipped = order_list(market.bars, weights, book.forecast, held.shares, settings.capital)
+    held, ignored = _holdings(positions, market, settings, [ignore] if isinstance(ignore, str) else list(ignore))
+    book = _target(stored, settings, name, whole, market, held_book(market.bars, held.shares, capital), progress)
+    notes = [*book.notes, *held.notes]
+    if wanted := list(market.bars.tickers[ignored & (book.weights != 0)]):
+        notes.append(
+            f"The book wants {some(wanted, 5)}, which --ignore leaves alone. No other stock takes their place."
+        )
+    listed = order_list(market.bars, np.where(ignored, 0, book.weights), book.forecast, held.shares, settings, lots)
+    table = _flagged(listed.table, stored, name, whole, notes)
     if out is not None:
         output.write(Path(out), lambda path: write_csv(path, table))
-    notes = (*book.notes, *held.notes, *banned.notes, *skipped)
-    return Orders(table, market.dates[-1].date(), name, notes)
+    return Orders(
+        table=table,
+        as_of=market.dates[-1].date(),
+        model=name,
+        notes=(*notes, *listed.notes),
+        gross=float(np.abs(listed.after).sum()),
+        net=float(listed.after.sum()),
+        turnover=float(table["value"].sum() / capital),
+        cost=float(table["cost"].sum()),
+        next_rebalance=book.next_rebalance,
+    )
+
+
+def _holdings(
+    positions: Source | None, market: Market, settings: Settings, ignore: list[str]
+) -> tuple[Positions, np.ndarray]:
+    """The positions but for the ignored ones, and a mask of the ignored stocks."""
+    held = Positions(np.zeros(len(market.tickers)), [])
+    if positions is not None:
+        held = read_positions(positions, market, settings.columns, ignore)
+    stocks = market.directory.by_name(ignore)
+    is_held = match_tickers(ignore, held.ignored) != NO_STOCK
+    if unknown := [ticker for ticker, known in zip(ignore, is_held | (stocks != NO_STOCK), strict=True) if not known]:
+        raise SettingsError(f"--ignore names {some(unknown)}, which is in neither the prices nor --positions. Mend it.")
+    ignored = np.isin(np.arange(len(market.tickers)), stocks)
+    return replace(held, shares=np.where(ignored, 0, held.shares)), ignored
+
+
+def _flagged(table: pd.DataFrame, stored: StoredRun, name: str, whole: Market, notes: list[str]) -> pd.DataFrame:
+    """With a `flag` for orders that are large against volume, or in a stock whose prices have been restated."""
+    large, run = table["participation"] > LARGE, stored.load()
+    if large.any():
+        named = some(list(table["ticker"][large].unique()), 10)
+        notes.append(f"Orders above {LARGE:.0%} of the median daily volume are flagged large: {named}.")
+    end, fills, restated = pd.Timestamp(run.settings["end"]), run.models[name].fills, []
+    if whole.dates[-1] < end or prices_hash(whole.until(end)) != run.data_hashes["prices"]:
+        restated = restated_stocks(whole, fills[fills["reason"] != DELISTED])
+        changed = f"The prices up to {end:%Y-%m-%d} are not those that the run read"
+        notes.append(
+            f"{changed}. Returns have been restated for {some(restated, 10)}, whose orders are flagged."
+            if restated
+            else f"{changed}, but no return between its trades has changed. A new dividend, split or listing does that."
+        )
+    flags = {"large": large, "restated": table["ticker"].isin(restated)}
+    words = [" ".join(word for word, rows in flags.items() if rows[row]) for row in table.index]
+    return table.assign(flag=pd.Series(words, table.index, str))
 
 
 def _one_model(settings: Settings) -> str:
@@ -117,80 +195,78 @@ class _Target(NamedTuple):
     weights: np.ndarray
     forecast: Forecast
     """Today's."""
+    next_rebalance: date | None
     notes: list[str]
 
 
-def _target(stored: StoredRun, settings: Settings, name: str, whole: Market, market: Market, track: Track) -> _Target:
+def _target(
+    stored: StoredRun, settings: Settings, name: str, whole: Market, market: Market, held: Held, track: Track
+) -> _Target:
     """The book that the backtest would aim for on the last day of `market`, which is a cut of `whole`."""
     settings, notes = with_price_filter(settings, market)
     notes = [*market.warnings, *notes, *check_needs(market.bars, settings)]
     given = read_given(settings, whole)
     settings = with_score_dates(settings, whole, given)
-    decisions, scheduled = _decisions(whole, market, settings)
-    if not scheduled:
+    days = _calendar(whole)
+    schedule = _schedule(days, market.bars.dates[-1], settings)
+    decisions = _decisions(market.bars.dates, schedule, settings)
+    if market.bars.dates[-1] not in schedule:
         notes.append(f"{market.bars.dates[-1]} is not a rebalance day of the run, so this is the book if it were.")
     given = {name: scores.for_decisions(whole, list(decisions)) for name, scores in given.items()}
     notes += [note for scores in given.values() for note in scores.notes]
     scores = {name: scores.table for name, scores in given.items()}
     job = Job(settings, market, range(min(decisions) + 1, len(market.dates)), scores, ())
     forecaster = stored_forecaster(stored, job, settings.models[name])
-    _refuse_stale_series(forecaster, market)
-    held_from = [next_day(market.bars.dates[day], whole.bars.dates) for day in decisions]
+    _refuse_stale(forecaster, market)
+    held_from = [next_day(market.bars.dates[day], days, market.calendar) for day in decisions]
     if due := forecaster.lacks(Period.of(date, settings.recipe()) for date in held_from):
         forecaster = refit(forecaster, job, due, track)
         notes.append(f"{forecaster.name} was due for a refit, and was fitted for {' and '.join(map(str, due))}.")
-    tranches = Tranches(settings, forecaster.name)
-    for day, periods in decisions.items():
-        bars = market.bars.through(day)
-        forecast = forecaster.forecast(bars)
-        if forecast is None:
-            raise DataError(
-                f"{forecaster.name} has no scores for {bars.dates[-1]}. Give newer --scores, or another --as-of."
-            )
-        target = _Target(tranches.rebalance(bars, forecast, periods), forecast, notes)
-    return target
+    tranches, (*earlier, today) = Tranches(settings, forecaster.name), decisions
+    for day in earlier:
+        tranches.renew(market.bars.through(day), _forecast(forecaster, market, day), decisions[day])
+    forecast = _forecast(forecaster, market, today)
+    weights = tranches.rebalance(market.bars, forecast, decisions[today], held)
+    coming = [date.fromisoformat(str(day)) for day in schedule if day > market.bars.dates[-1]]
+    return _Target(weights, forecast, min(coming, default=None), notes)
 
 
-def _cut(market: Market, as_of: date | str | None) -> Market:
-    """The market at the close of `as_of`, unless its prices stop short of that."""
-    last = market.bars.dates[-1]
-    if as_of is None:
-        yesterday = np.datetime64(pd.Timestamp.now("America/New_York").date()) - DAY
-        day = last if market.simulated else max(yesterday, last)
-    else:
-        day = np.datetime64(to_date("as_of", as_of))
-    if day > last and len(missed := nyse_days(last + DAY, day)):
+def _forecast(forecaster: Forecaster, market: Market, day: int) -> Forecast:
+    forecast = forecaster.forecast(market.bars.through(day))
+    if forecast is None:
         raise DataError(
-            f"The prices are stale: they end on {last}, and the market traded on {missed[-1]}. "
-            f"Update them, or ask for that day's book with --as-of {last}."
+            f"{forecaster.name} has no scores for {market.bars.dates[day]}. Give newer --scores, or another --as-of."
         )
-    if day < market.bars.dates[0]:
-        raise SettingsError(f"--as-of {day} is before the prices begin, on {market.bars.dates[0]}. Move it.")
-    market = market.until(pd.Timestamp(day))
-    priced = np.isfinite(market.adjusted[-2:]).sum(axis=1)
-    if priced[-1] < _LEAST_UPDATED * priced[0]:
-        raise DataError(
-            f"The prices are stale: {priced[0]} stocks had a bar the day before {market.bars.dates[-1]}, "
-            f"and only {priced[-1]} on it. Finish the update, or give an earlier --as-of."
-        )
-    return market
+    return forecast
 
 
-def _decisions(whole: Market, market: Market, settings: Settings) -> tuple[dict[int, range], bool]:
-    """The rows whose decisions make up today's book, with their periods, and whether today's is on the schedule."""
-    dates, count = market.bars.dates, settings.tranches
-    first = int(dates.searchsorted(np.datetime64(settings.start))) - 1
-    if first < 0 or next_day(dates[first], whole.bars.dates) < np.datetime64(settings.start):
-        raise SettingsError(f"{dates[-1]} is before the run's first decision, on the eve of {settings.start}.")
-    due = turns(np.append(dates[first:], next_day(dates[-1], whole.bars.dates)), settings)
-    now, scheduled = int(period(dates[-1:], settings)[0]), dates[-1] in due
+def _calendar(market: Market) -> np.ndarray:
+    """The market's own days, and the exchange's beyond them for long enough to hold any next rebalance."""
+    dates = market.bars.dates
+    coming = next_day(dates[-1], name=market.calendar)
+    return np.r_[dates, trading_days(market.calendar, coming, coming + 120 * DAY)]
+
+
+def _schedule(days: np.ndarray, today: np.datetime64, settings: Settings) -> dict[np.datetime64, range]:
+    """The run's rebalance days, with their periods."""
+    first = int(days.searchsorted(np.datetime64(settings.start))) - 1
+    if first < 0 or today < days[first]:
+        raise SettingsError(f"{today} is before the run's first decision, on the eve of {settings.start}.")
+    return turns(days[first:], settings)
+
+
+def _decisions(dates: np.ndarray, schedule: dict[np.datetime64, range], settings: Settings) -> dict[int, range]:
+    """The rows whose decisions make up the book on the last of `dates`, with their periods."""
+    due, now = (
+        {day: periods for day, periods in schedule.items() if day <= dates[-1]},
+        int(period(dates[-1:], settings)[0]),
+    )
     due.setdefault(dates[-1], range(now, now + 1))
-    return {int(dates.searchsorted(day)): due[day] for day in list(due)[-count:]}, scheduled
+    return {int(dates.searchsorted(day)): due[day] for day in list(due)[-settings.tranches :]}
 
 
-def _refuse_stale_series(forecaster: Forecaster, market: Market) -> None:
-    for role, last in market.last_close.items():
-        if forecaster.uses_market and last < market.dates[-1]:
-            raise DataError(
-                f"--{role} is stale: it ends on {last:%Y-%m-%d}, before {market.bars.dates[-1]}. Update it."
-            )
+def _refuse_stale(forecaster: Forecaster, market: Market) -> None:
+    if forecaster.uses_market:
+        refuse_stale_series(market)
+        refuse_stale_features(market, forecaster.inputs.market_features)
+    refuse_stale_features(market, forecaster.inputs.features)

@@ -22,7 +22,7 @@ def test_orders_on_a_past_day_give_that_days_backtest_book(run_folder, tmp_path,
         pd.read_csv(tmp_path / "o.csv", index_col="ticker"),
         book(switchnet.load_run(run_folder), "switching", date),
     )
-    assert list(table) == ["side", "shares", "price", "weight", "score"]
+    assert list(table)[:5] == ["side", "shares", "price", "weight", "score"]
     assert table["weight"].to_dict() == pytest.approx(expected.to_dict())
     assert table["side"].eq(np.where(table["weight"] > 0, "buy", "short")).all()
     assert ((table["shares"] - table["weight"].abs() * 5e6 / table["price"]).abs() <= 0.5).all()

@@ -12,12 +12,17 @@ from switchnet.errors import DataError
 from switchnet.feeds.filters import Universe
 from switchnet.models.baselines import Formula
 from switchnet.models.forecaster import Forecast
-from switchnet.strategies.portfolio import Tranches, leg_weights, target_weights
+from switchnet.strategies.portfolio import Tranches, target_weights
 from switchnet.strategies.schedule import turns
 from switchnet.strategies.terms import Terms
 
 BARS = small_market(stocks=200).bars.through(500)
 FORECAST = Formula("momentum", Universe()).forecast(BARS)
+
+
+def leg_weights(scores, quantile):
+    stocks = FORECAST.stocks[: len(scores)]
+    return target_weights(BARS, Forecast(stocks, scores), Terms(quantile=quantile), "m")[stocks]
 
 
 def test_deciles_are_equally_weighted_at_half_of_equity():

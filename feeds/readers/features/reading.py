@@ -10,7 +10,7 @@ import numpy as np
 
 from switchnet.errors import DataError
 from switchnet.feeds.directory import Directory
-from switchnet.feeds.features import FeatureRows, Features, joined
+from switchnet.feeds.features import FeatureRows
 from switchnet.feeds.limits import refuse_past_memory
 from switchnet.feeds.readers.features.keys import THE_MARKET, Keys, feature_layout, known_days, read_keys, unplaced
 from switchnet.feeds.readers.features.timing import timed_rows
@@ -129,17 +129,3 @@ def read_features(sources: Sources, directory: Directory | None, notes: list[str
                 raise DataError(f"{owners[column]} and {rows.name} both have the feature {column}. Rename one.")
             owners[column] = rows.name
     return tuple(tables)
-
-
-def join_features(
-    tables: Source | Sequence[Source],
-    dates: np.ndarray,
-    tickers: Sequence[str] | None,
-    lag: int | None = None,
-    max_age: int | None = None,
-) -> Features | None:
-    """Read tables and join them as of `dates`, which are trading days. With no `tickers`, they describe the market."""
-    given = tuple(tables) if isinstance(tables, list | tuple) else (tables,)
-    sources = Sources(features=given, market_features=given, feature_lag=lag, feature_max_age=max_age)
-    rows = read_features(sources, None if tickers is None else Directory(tuple(tickers)), [])
-    return joined(rows, np.asarray(dates, "datetime64[D]"), 1 if tickers is None else len(tickers))

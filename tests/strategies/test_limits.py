@@ -1,0 +1,199 @@
+"""The book under a mandate: legs, names, weights, a buffer, participation, bans, and a user's own function."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from support import small_market
+
+from switchnet.errors import DataError, SettingsError
+from switchnet.feeds.filters import Universe
+from switchnet.feeds.universe import eligible
+from switchnet.models.forecaster import Forecast
+from switchnet.strategies.limits import Held
+from switchnet.strategies.portfolio import Tranches
+from switchnet.strategies.terms import Terms
+
+MARKET = small_market(stocks=60, last="2015-03-31")
+COUNT = len(MARKET.tickers)
+DAYS = range(270, 350, 20)
+BARS = MARKET.bars.through(DAYS[0])
+TWENTY = eligible(BARS, Universe())[:20]
+
+
+def volumes(day):
+    return pd.DataFrame(MARKET.dollar_volume[day - 59 : day + 1]).median().fillna(0).to_numpy(float)
+
+
+def book(scores=range(20), held=None, banned=(), equity=1e6, **terms):
+    """The weights of twenty stocks. `held` is a dict by their place."""
+    weights = np.zeros(COUNT)
+    for place, weight in (held or {}).items():
+        weights[TWENTY[place]] = weight
+    bars = replace(BARS, no_short=np.isin(np.arange(COUNT), TWENTY[list(banned)])) if banned else BARS
+    forecast = Forecast(TWENTY, np.array(scores, float))
+    target = Tranches(Terms(**terms), "m").rebalance(bars, forecast, [0], Held(weights, equity))[TWENTY]
+    return {place: round(weight, 9) for place, weight in enumerate(target.tolist()) if weight}
+
+
+def test_each_leg_has_its_own_size():
+    assert book(long=1.3, short=0.3) == {0: -0.15, 1: -0.15, 18: 0.65, 19: 0.65}
+    assert book(long=1, short=0, top=4) == dict.fromkeys(range(16, 20), 0.25)
+    assert book(long=0, short=1, top=20) == dict.fromkeys(range(20), -0.05)
+
+
+def test_top_leaves_out_a_tie_at_its_edge_and_refuses_one_that_fills_the_leg():
+    assert book([*range(16), 50, 50, 50, 99], top=2) == {0: -0.25, 1: -0.25, 19: 0.5}
+    with pytest.raises(DataError, match="tied"):
+        book([*range(17), 50, 50, 50], top=2)
+
+
+def test_a_held_stock_stays_until_it_leaves_the_buffer():
+    assert book(held={16: 0.3, 15: 0.2, 3: -0.5}, buffer=0.1) == {0: -0.25, 3: -0.25, 16: 0.25, 19: 0.25}
+    assert book(held={16: -0.5, 3: 0.5}, buffer=0.1) == book()
+    assert book(held={17: 0.5}, buffer=0.1, top=1) == {0: -0.5, 17: 0.5}
+
+
+def test_a_ban_enlarges_the_other_shorts_or_under_top_brings_in_the_next():
+    assert book(banned=[0, 19]) == {1: -0.5, 18: 0.25, 19: 0.25}
+    assert book(banned=[0], top=2) == {1: -0.25, 2: -0.25, 18: 0.25, 19: 0.25}
+
+
+def test_what_a_capped_stock_cannot_take_goes_to_the_others_in_proportion():
+    free, capped = (pd.Series(book(weighting="risk", max_weight=most)) for most in (0, 0.08))
+    below = capped.abs() < 0.08
+    assert free.abs().max() > 0.08 == capped.abs().max()
+    assert (capped / free)[below & (free > 0)].std() < 1e-6
+
+
+def test_a_position_too_large_to_close_is_cut_and_keeps_its_place():
+    step = volumes(DAYS[0])[TWENTY[10]] * 1e-3 / 1e6
+    found = book(held={10: step + 0.01}, top=3, max_participation=1e-3, long=0.05, short=0.05)
+    assert {place: weight for place, weight in found.items() if weight > 0} == pytest.approx(
+        {10: 0.01, 18: 0.02, 19: 0.02}
+    )
+
+
+@pytest.mark.parametrize(
+    ("terms", "cause"),
+    [
+        ({"long": 0, "short": 0}, "nothing would be held"),
+        ({"top": 4, "max_weight": 0.1}, "cannot make up a leg"),
+        ({"quantile": 0.4, "buffer": 0.2}, "more than half"),
+        ({"top": 4, "tranches": 2}, "more stocks"),
+        ({"buffer": 0.1, "weighting": "risk"}, "every stock is held"),
+        ({"portfolio": lambda scores: scores}, "cannot be called"),
+        ({"portfolio": "mine.py:weights"}, "give a function"),
+        ({"portfolio": lambda *given: None, "top": 3}, "it sets the book"),
+    ],
+)
+def test_limits_that_can_never_hold_are_refused_as_settings(terms, cause):
+    with pytest.raises(SettingsError, match=cause):
+        Terms(**terms)
+
+
+@pytest.mark.parametrize(
+    ("terms", "cause"),
+    [
+        ({"max_weight": 0.2}, "a leg has 2 of the 20 stocks"),
+        ({"top": 11}, "needs 22"),
+        ({"banned": [0, 1]}, "can take only 0.0%"),
+        ({"max_participation": 0.01, "equity": 1e12}, "long leg must be 50.0%"),
+        ({"max_participation": 1e-6, "max_weight": 0.3, "held": {5: 0.4}}, "is 40.00% of equity"),
+        ({"max_participation": 1e-6, "held": {5: 0.9}}, "can cut it only to"),
+    ],
+)
+def test_limits_that_cannot_hold_on_a_day_are_refused_with_its_date(terms, cause):
+    with pytest.raises(DataError, match=f"{BARS.dates[-1]}.*{cause}"):
+        book(**terms)
+
+
+RULES = st.one_of(
+    st.fixed_dictionaries({"top": st.integers(3, 12), "buffer": st.sampled_from([0, 0.1, 0.4])}),
+    st.fixed_dictionaries({"quantile": st.sampled_from([0.15, 0.3]), "buffer": st.sampled_from([0, 0.1, 0.2])}),
+    st.just({"weighting": "risk"}),
+    st.just({"rank_within": "sector", "quantile": 0.3}),
+)
+LIMITS = st.fixed_dictionaries(
+    {
+        "long": st.sampled_from([0.5, 1, 0.2]),
+        "short": st.sampled_from([0.5, 0, 0.3]),
+        "max_weight": st.sampled_from([0, 0.09, 0.2]),
+        "max_participation": st.sampled_from([0, 0.0003, 0.001]),
+        "neutralize": st.booleans(),
+    }
+)
+
+
+@settings(max_examples=150)
+@given(RULES, LIMITS, st.sampled_from([0, 0.2]), st.sampled_from([25, 10**6]), st.integers(0, 999))
+def test_every_limit_holds_on_every_rebalance_or_the_day_is_refused(rules, limits, ban, distinct, seed):
+    assume(not limits["max_weight"] or rules.get("top", 99) * limits["max_weight"] >= max(limits["long"], 0.5))
+    terms, random = Terms(**rules, **limits), np.random.default_rng(seed)
+    tranches, held, banned, booked = Tranches(terms, "m"), np.zeros(COUNT), random.random(COUNT) < ban, 0
+    for day in DAYS:
+        bars = replace(MARKET.bars.through(day), no_short=banned)
+        stocks = eligible(bars, Universe())
+        scores = random.integers(distinct, size=len(stocks)).astype(float)
+        try:
+            weights = tranches.rebalance(bars, Forecast(stocks, scores), [day], Held(held, 1e6))
+        except DataError as refusal:
+            assert str(bars.dates[-1]) in str(refusal)
+            break
+        assert (weights.clip(min=0).sum(), -weights.clip(max=0).sum()) == pytest.approx((terms.long, terms.short))
+        assert np.abs(weights).max() <= (terms.max_weight or 1) + 1e-12
+        assert max((weights > 0).sum(), (weights < 0).sum()) <= (terms.top or COUNT)
+        assert (weights[banned] >= 0).all()
+        if terms.max_participation:
+            most = terms.max_participation * volumes(day) * (1 + 1e-6)
+            assert (np.abs(weights - held) * 1e6 <= most + 1e-6)[bars.age[-1] > 0].all()
+        elif terms.buffer and distinct > 25 and not terms.neutralize:
+            place = pd.Series(scores, stocks).rank(ascending=False)
+            within = place.index[place <= (terms.top or terms.quantile * len(stocks)) + terms.buffer * len(stocks)]
+            assert (weights[within][held[within] > 0] > 0).all()
+        held, booked = weights * random.uniform(0.9, 1.1, COUNT), booked + 1
+    assume(booked)  # so that refusing everything would fail the test
+
+
+def test_a_target_volatility_and_tranches_keep_the_limits_too():
+    tranches = Tranches(Terms(weighting="risk", tranches=3, target_volatility=0.5, max_weight=0.03), "m")
+    for day in DAYS:
+        stocks = eligible(bars := MARKET.bars.through(day), Universe())
+        weights = tranches.rebalance(bars, Forecast(stocks, np.random.default_rng(day).random(len(stocks))), [day])
+        assert np.abs(weights).max() <= 0.03 + 1e-12 and weights.sum() == pytest.approx(0, abs=1e-9)
+        assert day > DAYS[0] or np.abs(weights).sum() > 1.2
+
+
+def test_a_portfolio_function_gets_scores_holdings_and_risk_by_ticker():
+    def mine(scores, held, risk):
+        returns = pd.DataFrame(BARS.mark[-253:, TWENTY], columns=scores.index).pct_change().dropna()
+        market = returns.mean(axis=1)
+        beta = market @ returns / (market @ market)
+        assert scores.to_dict() == dict(zip(BARS.tickers[TWENTY], range(20), strict=True))
+        assert risk["beta"].to_numpy() == pytest.approx(beta)
+        assert risk["volatility"].to_numpy() == pytest.approx((252 * (returns**2).mean()) ** 0.5)
+        assert risk["specific"].to_numpy() == pytest.approx(
+            (252 * ((returns - np.outer(market, beta)) ** 2).mean()) ** 0.5
+        )
+        assert (risk["lower"].iloc[:2].tolist(), risk["upper"].max()) == ([0, -0.2], 0.2)
+        assert risk.attrs["date"] == BARS.dates[-1]
+        return pd.concat([held[held != 0], pd.Series({scores.idxmax(): 0.25})])
+
+    assert book(held={3: -0.1, 4: 0.05}, banned=[0], max_weight=0.2, portfolio=mine) == {3: -0.1, 4: 0.1, 19: 0.2}
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (lambda scores: scores.to_numpy(), "Return a Series"),
+        (lambda scores: scores * np.nan, "not finite"),
+        (lambda scores: pd.Series({"ZZZ": 0.1}), "not in that day's universe, for ZZZ"),
+        (lambda scores: scores / scores.sum(), "long leg of 1 times equity"),
+    ],
+)
+def test_a_portfolio_functions_bad_answer_is_refused(answer, cause):
+    with pytest.raises(SettingsError, match=cause):
+        book(portfolio=lambda scores, held, risk: answer(scores))
