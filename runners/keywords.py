@@ -16,6 +16,7 @@ class SourcesKeywords(TypedDict, total=False):
     sectors: Source | None
     factors: Source | None
     members: Source | None
+    no_short: Source | None
     features: Source | list[Source] | None
     market_features: Source | list[Source] | None
     feature_lag: int | None
@@ -62,7 +63,14 @@ class TrainingKeywords(TypedDict, total=False):
 
 
 class TermsKeywords(TypedDict, total=False):
+    long: float | None
+    short: float | None
     quantile: float | None
+    top: int | None
+    buffer: float | None
+    max_weight: float | None
+    max_participation: float | None
+    portfolio: Any
     rank_within: Literal["universe", "sector"] | None
     neutralize: bool | None
     weighting: Literal["deciles", "risk"] | None
@@ -80,7 +88,14 @@ class TermsKeywords(TypedDict, total=False):
 class TermsListsKeywords(TypedDict, total=False):
     """Each is one value, or a list."""
 
+    long: Any
+    short: Any
     quantile: Any
+    top: Any
+    buffer: Any
+    max_weight: Any
+    max_participation: Any
+    portfolio: Any
     rank_within: Any
     neutralize: Any
     weighting: Any

@@ -1,7 +1,8 @@
 """Which stocks are in each leg, and in what proportions.
 
-Stocks tied at a leg's edge share its remaining places equally, so names and row order never decide. A tie wide enough to
-reach both legs is in neither, unless it is the whole of one end of the ranking. `--top` leaves out a tie at its edge.
+Stocks tied at a leg's edge share its remaining places equally, so names and row order never decide.
+A tie wide enough to reach both legs is in neither, unless it is the whole of one end of the ranking.
+`--top` is a limit, so it leaves out a tie at its edge.
 """
 
 from __future__ import annotations

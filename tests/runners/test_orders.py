@@ -58,7 +58,7 @@ def test_orders_refuse_stale_data_and_days_before_the_first_fit(run_folder):
     for options, cause in [
         ({}, "prices are stale"),
         ({"as_of": "2017-04-03"}, "prices are stale"),
-        ({"as_of": "2017-03-31", "vix": tables(MARKET)["vix"].iloc[:-1]}, "vix is stale"),
+        ({"as_of": "2017-03-31", "vix": tables(MARKET)["vix"].iloc[:-1]}, "vix. is stale"),
         ({"as_of": "2015-12-30"}, "before the run's first decision"),
         ({"as_of": "2017-03-31", "positions": pd.DataFrame({"ticker": ["ZZZ"], "shares": [1]})}, "ZZZ"),
     ]:
