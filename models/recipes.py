@@ -93,7 +93,7 @@ _PAPER = Recipe(
     validation=0.1,
     ensemble=1,
 )
-_SLIDES = replace(_PAPER, steps=100_000, learning_rate=1e-4, dropout=0.0)
+_SLIDES = replace(_PAPER, steps=100_000, learning_rate=1e-4, dropout=0.0, keep_best=True)
 _DEEP_PAPER = replace(_PAPER, dropout=0.1)
 """With a dropout of 0.5 on each of 22 layers, scores are all but constant."""
 
@@ -118,10 +118,6 @@ class Preset:
     exceptions: Mapping[str, Recipe] = field(default_factory=dict)
     """Models that take another recipe."""
     tuning: Tuning | None = None
-
-    @property
-    def tuned_on(self) -> tuple[date, date] | None:
-        return None if self.tuning is None else (self.tuning.start, self.tuning.end)
 
 
 PRESETS = {
