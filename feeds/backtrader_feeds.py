@@ -2,98 +2,45 @@
 
 from __future__ import annotations
 
-from array import array
-from collections.abc import Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 
-import backtrader as bt
 import numpy as np
 
+from switchnet.backtrader_internals import ArrayFeed
 from switchnet.feeds.bars import Bars, Quotes
+from switchnet.feeds.features import Features
 from switchnet.feeds.market import Market
 
-EPOCH = 719163
-"""Backtrader counts days from the year 1, and numpy from 1970."""
 INDEX, VIX = "index", "vix"
 FACTS = ("traded", "dollar_volume", "cap", "member")
 """Optional lines of a stock's feed, named as in `Bars`."""
-
-
-class ArrayFeed(bt.feed.DataBase):
-    """Daily bars from arrays, stamped at midnight. Open, high and low repeat the close; other lines may be NaN."""
-
-    def __init__(self, dates: np.ndarray, columns: Mapping[str, np.ndarray], ticker: str) -> None:
-        self._name = ticker
-        prices = dict.fromkeys(("open", "high", "low"), columns["close"])
-        self._columns = {"datetime": dates.astype(np.int64) + EPOCH, **prices, **columns}
-        self._all = list(self.lines)
-        self._clock_line = self.lines.datetime
-
-    def start(self) -> None:
-        super().start()
-        self._rows = iter(range(len(self._columns["close"])))
-
-    def _load(self) -> bool:
-        row = next(self._rows, None)
-        if row is not None:
-            for name, column in self._columns.items():
-                getattr(self.lines, name)[0] = float(column[row])
-        return row is not None
-
-    def preload(self) -> None:
-        if self._filters or self.p.fromdate or self.p.todate or self._tzinput:
-            return super().preload()
-        absent = np.full(len(self._columns["close"]), np.nan)
-        for name in self.getlinealiases():
-            getattr(self.lines, name).array = array("d", self._columns.get(name, absent).astype(float).tobytes())
-        self._rows = iter(())
-        return self.home()
-
-    # Cerebro calls these three for every feed on every day. The inherited ones reach the same state through
-    # several layers of calls, and also fill intraday ticks, which daily bars do not have.
-
-    def __len__(self) -> int:
-        return self._clock_line.lencount
-
-    def advance_peek(self) -> float:
-        clock = self._clock_line
-        return clock.array[clock.lencount] if clock.lencount < len(clock.array) - clock.extension else float("inf")
-
-    def advance(self, size: int = 1, datamaster: bt.feed.DataBase | None = None, ticks: bool = True) -> None:
-        if datamaster is not None:
-            return super().advance(size, datamaster, ticks)
-        for line in self._all:
-            line._idx += size
-            line.lencount += size
-        return None
 
 
 class StockFeed(ArrayFeed):
     """One stock. `close` is its total-return price, and `delisting` its delisting return on the day of one."""
 
     lines = (*FACTS, "delisting")
+    origin: object = None
+    """What it was made from, for whoever added it."""
 
 
 class PanelFeed(ArrayFeed):
-    """Each bar is one day's whole cross-section. Its own prices are a constant 1."""
+    """Each bar is one day's whole cross-section, so it is its own tape. Its prices are a constant 1."""
 
     def __init__(self, bars: Bars, days: range) -> None:
         super().__init__(bars.dates[days.start : days.stop], {"close": np.ones(len(days))}, "panel")
-        self.tickers, self._bars, self._first_row = bars.tickers, bars, days.start
+        self._bars, self._days = bars, days
 
-    @property
-    def _row(self) -> int:
-        """The row of the bars that has been delivered last."""
-        return self._first_row + len(self) - 1
-
-    def quotes(self) -> Quotes:
-        return self._bars.quotes(self._row)
-
-    def marks(self) -> np.ndarray:
-        return self._bars.mark[self._row]
+    def new_days(self) -> Iterator[Quotes]:
+        yield self._bars.quotes(self._days[len(self) - 1])
 
     def history(self) -> Bars:
         """Everything up to the current bar."""
-        return self._bars.through(self._row)
+        return self._bars.through(self._days[len(self) - 1])
+
+    def has_ended(self) -> bool:
+        return len(self) == len(self._days)
 
 
 def stock_feeds(market: Market, days: range | None = None) -> list[StockFeed]:
@@ -110,6 +57,8 @@ def stock_feeds(market: Market, days: range | None = None) -> list[StockFeed]:
             delisting[day - days.start, stock] = last_return
     facts = {name: getattr(market, name)[span] for name in FACTS if getattr(market, name) is not None}
     panels = {"close": market.adjusted[span], "delisting": delisting, **facts}
+    if market.dollar_volume is not None:  # in the units of `close`, for a broker's volume filler
+        panels["volume"] = panels["dollar_volume"] / panels["close"]
     started = np.logical_or.accumulate(market.bars.live[span])
     present = started & (np.isfinite(panels["close"]) | np.isfinite(delisting))
     for stock, ticker in enumerate(market.tickers):
@@ -120,11 +69,30 @@ def stock_feeds(market: Market, days: range | None = None) -> list[StockFeed]:
     return feeds
 
 
-def market_feeds(market: Market, days: range | None = None, prefix: str = "") -> list[ArrayFeed]:
-    """The feeds named index and vix, after `prefix`, where the market has them."""
-    rows, feeds = np.array(days or range(len(market.dates))), []
+def market_feeds(market: Market, days: range | None = None) -> dict[str, ArrayFeed]:
+    """The index and VIX, where the market has them. Each is named for its role, after a space if a stock is too."""
+    rows, feeds = np.array(days or range(len(market.dates))), {}
     for role, closes in ((INDEX, market.index), (VIX, market.vix)):
         if closes is not None:
-            known = rows[np.isfinite(closes[rows])]
-            feeds.append(ArrayFeed(market.bars.dates[known], {"close": closes[known]}, prefix + role))
+            known, name = rows[np.isfinite(closes[rows])], f" {role}" if role in market.tickers else role
+            feeds[role] = ArrayFeed(market.bars.dates[known], {"close": closes[known]}, name)
     return feeds
+
+
+def with_facts_of(market: Market, bars: Bars) -> Bars:
+    """Bars that feeds have delivered, with what no line holds: sectors, the no-short list and today's features."""
+    known, stocks = market.bars, np.array([market.directory.column[ticker] for ticker in bars.tickers])
+    day = int(known.dates.searchsorted(bars.dates[-1], side="right")) - 1
+
+    def today(features: Features | None, columns: np.ndarray | slice) -> Features | None:
+        if features is None:
+            return None
+        return Features(tuple(replace(table, rows=table.rows[day : day + 1, columns]) for table in features.tables))
+
+    return replace(
+        bars,
+        sectors=None if known.sectors is None else known.sectors[stocks],
+        no_short=None if known.no_short is None else known.no_short[stocks],
+        features=today(known.features, stocks),
+        market_features=today(known.market_features, slice(None)),
+    )

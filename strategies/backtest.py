@@ -1,56 +1,67 @@
-"""Running the strategy on a `Market`, in either set-up."""
+"""Running the strategy on a `Market`, in either engine."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
 import backtrader as bt
 
-from switchnet.feeds.backtrader_feeds import INDEX, VIX, ArrayFeed, PanelFeed, market_feeds, stock_feeds
-from switchnet.feeds.bars import HISTORY, MAX_HALT, MONTH
+from switchnet.feeds.backtrader_feeds import PanelFeed, market_feeds, stock_feeds, with_facts_of
+from switchnet.feeds.bars import MAX_HALT, MONTH, Bars
 from switchnet.feeds.market import Market
 from switchnet.models.forecaster import Forecaster
-from switchnet.strategies.engines.brokers import LendingBroker, PanelBroker
+from switchnet.strategies.book import Book, cash_rates
+from switchnet.strategies.decisions import Decisions
+from switchnet.strategies.engines.brokers import PanelBroker, StockDesk
+from switchnet.strategies.engines.tapes import FeedsTape
 from switchnet.strategies.ledger import Ledger
-from switchnet.strategies.strategy import SwitchingStrategy
+from switchnet.strategies.strategy import TradingStrategy
 from switchnet.strategies.terms import Terms
 
-WARM_UP = HISTORY + MONTH
-"""Bars before the first decision: the inputs' history, and some to spare for days that a feed lacks."""
-_NO_TICKER = " "
-"""No ticker starts with a space, so the index and VIX feeds that do cannot clash with a stock's."""
+
+class _Backtest(TradingStrategy):
+    """`series` has the feeds of the index and VIX, by role. They come after the stocks'."""
+
+    params = dict.fromkeys(("market", "forecaster", "terms", "days", "series"))
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        market, forecaster, terms, days = self.p.market, self.p.forecaster, self.p.terms, self.p.days
+        with ExitStack() as during_run:
+            if terms.engine == "panel":
+                self._tape, desk, history = self.data, self.broker, self.data.history
+            else:
+                stocks = len(self.datas) - len(self.p.series)
+                self._tape = FeedsTape(self.cerebro, self.datas[:stocks], self.datas[stocks:], self.p.series)
+                desk, history = StockDesk(self, self._tape, overdraft=math.inf), self._history
+                during_run.enter_context(desk.watching())
+            calendar = market.bars.dates[days.start - 1 : days.stop]
+            self._decisions = Decisions(terms, forecaster.name, calendar, history, forecaster.forecast, begun=True)
+            self._book = Book(desk, terms, history, cash_rates(market, terms))
+            yield
+
+    def _history(self) -> Bars:
+        return with_facts_of(self.p.market, self._tape.history())
 
 
 def build_cerebro(market: Market, forecaster: Forecaster, terms: Terms, days: range) -> bt.Cerebro:
     """`days` are the out-of-sample rows. The first decision is on the row before them."""
-    first = days.start - 1
+    first, series = days.start - 1, {}
     cerebro = bt.Cerebro(stdstats=False)
-    feeds: list[ArrayFeed] = []
     if terms.engine == "panel":
-        # The panel feed brings its own history. The index and VIX have to deliver theirs.
-        span = range(max(first - WARM_UP, 0) if forecaster.uses_market else first, days.stop)
-        feeds.append(PanelFeed(market.bars, span))
-        cerebro.broker = PanelBroker()
+        cerebro.adddata(PanelFeed(market.bars, range(first, days.stop)))
+        cerebro.broker = PanelBroker(tickers=market.bars.tickers, cash=terms.capital)
     else:
         # A stock that is halted as the feeds begin must still have its whole history by the first decision.
-        span = range(max(first - WARM_UP - MAX_HALT, 0), days.stop)
-        feeds += stock_feeds(market, span)
-        cerebro.broker = LendingBroker(checksubmit=False)
-    series_names = {}
-    if forecaster.uses_market:
-        feeds += market_feeds(market, span, _NO_TICKER)
-        series_names = {role: _NO_TICKER + role for role in (INDEX, VIX)}
-    for feed in feeds:
-        cerebro.adddata(feed)
-    cerebro.broker.setcash(terms.capital)
+        span = range(max(first - forecaster.inputs.lookback - MONTH - MAX_HALT, 0), days.stop)
+        series = market_feeds(market, span) if forecaster.uses_market else {}
+        for feed in (*stock_feeds(market, span), *series.values()):
+            cerebro.adddata(feed)
+        cerebro.broker.setcash(terms.capital)
     cerebro.broker.setcommission(commission=terms.cost_bps / 1e4)
-    cerebro.addstrategy(
-        SwitchingStrategy,
-        forecaster=forecaster,
-        terms=terms,
-        sectors=None if market.sectors is None else dict(zip(market.tickers, market.sectors, strict=True)),
-        calendar=market.dates[: days.stop],
-        start=market.dates[first],
-        **series_names,
-    )
+    cerebro.addstrategy(_Backtest, market=market, forecaster=forecaster, terms=terms, days=days, series=series)
     return cerebro
 
 

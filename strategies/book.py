@@ -1,99 +1,119 @@
-"""The strategy's positions, its waiting orders and its accounts. Nothing here knows Backtrader.
+"""The strategy's waiting orders and its accounts. Nothing here knows Backtrader.
 
-A day has three steps: `open` values the positions, `trades` says what to trade, and `close` enters what was filled.
-Positions change only through fills, and cash is always the broker's.
+A day has three steps: `open` values the account, `trade` sends it today's basket, and `close` enters the day.
+Positions and cash are always the broker's, so the book holds whatever else is done to the account.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from switchnet.feeds.bars import Bars, Quotes
 from switchnet.feeds.calendar import USUAL_YEAR
-from switchnet.strategies.ledger import DELISTED, REASONS, REBALANCE, RETRIED, Day, Fills, Journal, Ledger, Weights
+from switchnet.feeds.market import Market
+from switchnet.strategies.accounts import Account, Filled, Legs, Outside, Trades
+from switchnet.strategies.ledger import (
+    DELISTED,
+    OUTSIDE,
+    REASONS,
+    REBALANCE,
+    RETRIED,
+    Day,
+    Fills,
+    Journal,
+    Ledger,
+    Weights,
+)
 from switchnet.strategies.open_orders import OpenOrders
+from switchnet.strategies.portfolio import Held
 from switchnet.strategies.risk import impact_cost, recent_year
 from switchnet.strategies.terms import Terms
 
-
-class Legs(NamedTuple):
-    """Dollars on each side. The short side's value is negative."""
-
-    long: float
-    short: float
-
-    @property
-    def net(self) -> float:
-        return self.long + self.short
+_NOTHING = Legs()
 
 
-class Positions:
-    """The shares held of every stock."""
+class Desk(Protocol):
+    """The book's way to a broker."""
 
-    def __init__(self, shares: np.ndarray) -> None:
-        self.shares = shares
-        self._stocks = np.flatnonzero(shares != 0)
-        held = shares[self._stocks]
-        self._sides = np.array([np.maximum(held, 0), np.minimum(held, 0)])
+    names: np.ndarray
+    """Of the stocks, and then of any other feeds."""
 
-    def value(self, prices: np.ndarray) -> Legs:
-        return Legs(*self._sides.dot(prices.take(self._stocks)).tolist())
+    def outside(self) -> Outside | None:
+        """Asked once a day, before anything else."""
 
-    def after(self, trades: Trades) -> Positions:
-        shares = self.shares.copy()
-        shares[trades.stocks] = trades.targets
-        return Positions(shares)
+    def account(self) -> Account: ...
 
-    def any_exited(self, quotes: Quotes) -> bool:
-        return int(np.count_nonzero(quotes.age.take(self._stocks))) < len(self._stocks)
+    def fill(self, trades: Trades) -> Filled: ...
 
+    def pay(self, dollars: float) -> None: ...
 
-class Trades(NamedTuple):
-    """A basket to be filled at today's close."""
-
-    stocks: np.ndarray
-    targets: np.ndarray
-    """The shares to hold afterwards."""
-    prices: np.ndarray
-    impact: np.ndarray
-    """Dollars, paid besides the broker's commission."""
-    reasons: np.ndarray
-
-
-class Filled(NamedTuple):
-    """A basket that the broker has filled."""
-
-    trades: Trades
-    fees: np.ndarray
-    """What the broker charged for each stock, in dollars."""
+    def settle(self, prices: np.ndarray, equity: float) -> None:
+        """End the day, with the stocks valued at `prices`, which makes the account worth `equity`."""
 
 
 class Opening(NamedTuple):
-    """The book at today's prices, before today's trades and fees."""
+    """The account at today's prices, before the book's own trades and fees."""
 
     quotes: Quotes
     prices: np.ndarray
-    """Those that the book is valued at."""
-    cash: float
+    """Those that it is valued at."""
+    account: Account
     value: Legs
-    borrow: float
-    """Last night's fee, still to be paid."""
+    outside: Outside | None
+
+    def sizing_equity(self) -> float:
+        """A bad close in one stock must not size the positions in all the others for a month."""
+        trusted = self.account.value(self.quotes.trusted_marks())
+        return max(self.account.cash + trusted.long + trusted.short, 0)
+
+    def held(self) -> Held:
+        equity = self.sizing_equity()
+        return Held(self.account.stocks.shares * self.quotes.trusted_marks() / (equity or np.inf), equity)
+
+
+def cash_rates(market: Market, terms: Terms) -> dict[np.datetime64, float] | None:
+    """What cash earns on each date. A dollar-neutral book earns nothing, so that its return is an excess return."""
+    if vars(terms).get("long") == vars(terms).get("short") or market.risk_free is None:
+        return None
+    return dict(zip(market.bars.dates, market.risk_free.tolist(), strict=True))
 
 
 class Book:
-    def __init__(self, tickers: np.ndarray, terms: Terms, history: Callable[[], Bars]) -> None:
-        """`history` gives the bars up to today."""
-        self._terms, self._history = terms, history
-        self._journal = Journal(tickers)
+    def __init__(
+        self, desk: Desk, terms: Terms, history: Callable[[], Bars], risk_free: Mapping[np.datetime64, float] | None
+    ) -> None:
+        """`history` gives the bars up to today, and `risk_free` the return of cash on each date."""
+        self._desk, self._terms, self._history = desk, terms, history
+        self._risk_free = risk_free
+        self._journal = Journal(desk.names, self._risk_free)
         self._orders = OpenOrders(terms.lag, self._journal.dropped.append)
-        self._positions = Positions(np.zeros(len(tickers)))
         self._year = float(USUAL_YEAR)  # in trading days, as measured at the last trade
-        self._last_quotes: Quotes | None = None
-        self._last_value = Legs(0.0, 0.0)
+        self._last_cash, self._last_value = desk.account().cash, _NOTHING
+        self._in_use = False  # until it is, only the last day is kept, to measure the first return from
+
+    def open(self, quotes: Quotes) -> Opening:
+        outside, account = self._desk.outside(), self._desk.account()
+        prices, value = quotes.mark, account.value(quotes.mark)
+        if account.cash + value.net <= 0:  # ruin is final, so it waits for any close that is still in doubt
+            trusted = quotes.trusted_marks()
+            if account.cash + account.value(trusted).net > 0:
+                prices, value = trusted, account.value(trusted)
+        if outside is not None and outside.fills:
+            self._in_use = True
+            places, shares, paid, fees, _ = map(np.array, zip(*outside.fills, strict=True))
+            reasons = np.full(len(places), REASONS.index(OUTSIDE))
+            self._journal.fills.append(Fills(quotes.date, places, shares, paid, fees, reasons))
+        return Opening(quotes, prices, account, value, outside)
+
+    def begin(self) -> None:
+        """Today is the first decision's day."""
+        if not self._in_use:
+            self._journal.forget_days()
+            self._in_use = True
 
     def aim(self, date: np.datetime64, weights: np.ndarray) -> None:
         """Take today's decision, which is traded after the lag."""
@@ -101,74 +121,84 @@ class Book:
         stocks = np.flatnonzero(weights != 0)
         self._journal.targets.append(Weights(date, stocks, weights[stocks]))
 
-    def open(self, quotes: Quotes, cash: float) -> Opening:
-        prices, value = quotes.mark, self._positions.value(quotes.mark)
-        if cash + value.net <= 0:  # ruin is final, so it waits for any close that is still in doubt
-            trusted = quotes.trusted_marks()
-            if cash + self._positions.value(trusted).net > 0:
-                prices, value = trusted, self._positions.value(trusted)
-        borrow = abs(self._last_value.short) * self._terms.borrow_bps / 1e4 / self._year
-        return Opening(quotes, prices, cash, value, borrow)
-
-    def trades(self, opening: Opening) -> Trades | None:
+    def _basket(self, opening: Opening) -> Trades | None:
         """Close the stocks that have exited, and turn the orders that can be filled into shares."""
-        quotes, held = opening.quotes, self._positions
+        quotes, held = opening.quotes, opening.account.stocks
         orders = self._orders.fillable(quotes, held.shares)
-        if opening.cash + opening.value.net <= 0 or (orders is None and not held.any_exited(quotes)):
+        if (orders is None and not held.any_exited(quotes)) or opening.account.cash + opening.value.net <= 0:
             return None
         targets, reason = np.where(quotes.age > 0, held.shares, 0), REBALANCE
         if orders is not None:
-            # A bad close in one stock must not size the positions in all the others for a month.
-            trusted = held.value(quotes.trusted_marks())
-            equity = max(opening.cash + trusted.long + trusted.short, 0)
-            targets[orders.stocks] = orders.weights * equity / quotes.mark[orders.stocks]
+            targets[orders.stocks] = orders.weights * opening.sizing_equity() / quotes.mark[orders.stocks]
             reason = REBALANCE if orders.date == quotes.date else RETRIED
         stocks = np.flatnonzero(targets != held.shares)
-        if not len(stocks):
-            return None
-        prices, exited = quotes.mark[stocks], quotes.age[stocks] == 0
-        impact = np.zeros(len(stocks))
-        if self._terms.impact:
-            values = (targets[stocks] - held.shares[stocks]) * prices
-            impact = np.where(exited, 0, impact_cost(self._history(), stocks, values, self._terms.impact))
-        reasons = np.where(exited, REASONS.index(DELISTED), REASONS.index(reason))
-        return Trades(stocks, targets[stocks], prices, impact, reasons)
+        reasons = np.where(quotes.age[stocks] == 0, REASONS.index(DELISTED), REASONS.index(reason))
+        return Trades(stocks, targets[stocks], quotes.mark[stocks], reasons) if len(stocks) else None
 
-    def close(self, opening: Opening, filled: Filled | None, cash: float) -> Day:
-        """Enter the day, given what the broker filled and the cash that it has left."""
-        value, bought, traded = opening.value, 0.0, 0.0
-        if filled is not None:
-            fills = self._enter(opening.quotes.date, filled)
+    def trade(self, opening: Opening) -> Fills | None:
+        trades = self._basket(opening)
+        if trades is None:
+            return None
+        filled = self._desk.fill(trades)
+        self._orders.keep_open(trades.stocks[filled.unfinished])
+        costs = filled.fees
+        if self._terms.impact:
+            impact = impact_cost(self._history(), trades.stocks, filled.shares * trades.prices, self._terms.impact)
+            impact[trades.reasons == REASONS.index(DELISTED)] = 0
+            self._desk.pay(impact.sum())
+            costs = costs + impact
+        fills = Fills(opening.quotes.date, trades.stocks, filled.shares, trades.prices, costs, trades.reasons)
+        self._journal.fills.append(fills)
+        return fills
+
+    def _finance(self, date: np.datetime64) -> tuple[float, float]:
+        """Settle last night's borrow fee and interest, and return them."""
+        borrow = abs(self._last_value.short) * self._terms.borrow_bps / 1e4 / self._year
+        interest = 0.0
+        if self._risk_free is not None and self._in_use and self._journal.days:
+            interest = self._last_cash * self._risk_free.get(date, 0.0)
+        if borrow or interest:
+            self._desk.pay(borrow - interest)
+        return borrow, interest
+
+    def close(self, opening: Opening, fills: Fills | None, last: bool) -> Day:
+        """Enter the day. If it is the `last`, nothing can contradict a close that is in doubt, so that is real."""
+        quotes, prices, account, value, outside = opening
+        borrow, interest = self._finance(quotes.date)
+        spent, deposit, bought, traded = _NOTHING, 0.0, 0.0, 0.0
+        if outside is not None:
+            spent, deposit = Legs(*map(sum, zip(*(fill.spent for fill in outside.fills), strict=True))), outside.deposit
+            bought, traded = spent.net, sum(abs(fill.shares * fill.price) for fill in outside.fills)
+        if fills is not None or borrow or interest:
+            account = self._desk.account()
+        if fills is not None:
             dollars = fills.shares * fills.prices
-            value, bought, traded = self._positions.value(opening.prices), dollars.sum(), np.abs(dollars).sum()
+            value, bought, traded = account.value(prices), bought + dollars.sum(), traded + np.abs(dollars).sum()
+            if self._terms.borrow_bps:
+                self._year = recent_year(self._history().dates)
         day = Day(
-            equity=cash + value.long + value.short,
-            long_gain=opening.value.long - self._last_value.long,
-            short_gain=opening.value.short - self._last_value.short,
-            cost=opening.cash - bought - cash,
-            borrow=opening.borrow,
+            equity=account.cash + value.long + value.short,
+            long_gain=opening.value.long - self._last_value.long - spent.long,
+            short_gain=opening.value.short - self._last_value.short - spent.short,
+            cost=self._last_cash + deposit + interest - bought - account.cash,
+            borrow=borrow,
+            interest=interest,
+            deposit=deposit,
             traded=traded,
             long_value=value.long,
             short_value=value.short,
         )
-        self._last_quotes, self._last_value = opening.quotes, value
-        self._journal.dates.append(opening.quotes.date)
+        if last and quotes.doubts and day.equity > 0:
+            prices = quotes.final_marks()
+            day = day.revalued(*account.value(prices))
+        self._last_cash, self._last_value = account.cash, value
+        if not self._in_use:
+            self._journal.forget_days()
+        self._journal.dates.append(quotes.date)
         self._journal.days.append(day)
+        self._desk.settle(prices, day.equity)
         return day
 
-    def _enter(self, date: np.datetime64, filled: Filled) -> Fills:
-        trades = filled.trades
-        bought = trades.targets - self._positions.shares[trades.stocks]
-        fills = Fills(date, trades.stocks, bought, trades.prices, filled.fees + trades.impact, trades.reasons)
-        self._journal.fills.append(fills)
-        self._positions = self._positions.after(trades)
-        if self._terms.borrow_bps:
-            self._year = recent_year(self._history().dates)
-        return fills
-
     def ledger(self) -> Ledger:
-        """The books if they end here: moves that are still in doubt are real, and open orders are never filled."""
-        days = self._journal.days.copy()
-        if self._last_quotes is not None and days[-1].equity > 0:
-            days[-1] = days[-1].revalued(*self._positions.value(self._last_quotes.final_marks()))
-        return replace(self._journal, days=days, dropped=[*self._journal.dropped, self._orders.unfilled]).ledger()
+        """The books if they end here: open orders are never filled."""
+        return replace(self._journal, dropped=[*self._journal.dropped, self._orders.unfilled]).ledger()

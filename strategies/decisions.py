@@ -1,72 +1,60 @@
-"""On which days the strategy asks its forecaster for scores, and the target weights that come of them."""
+"""On which days the strategy asks for scores, and the target weights that come of them."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from datetime import date
+from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
 
 from switchnet.feeds.bars import Bars
-from switchnet.feeds.calendar import DAY, nyse_days
-from switchnet.feeds.universe import eligible
-from switchnet.models.forecaster import Forecaster
-from switchnet.strategies.portfolio import Tranches, check_needs, fewest_stocks
+from switchnet.models.forecaster import Forecast
+from switchnet.strategies.portfolio import Held, Tranches, check_needs
 from switchnet.strategies.schedule import turns
 from switchnet.strategies.terms import Terms
 
+Rule = Callable[[Forecast], np.ndarray]
+"""From today's scores to a target weight for every stock."""
 
+
+@dataclass
 class Decisions:
-    """Without a `calendar` the trading days are New York's. Without a `start` the first day with a forecast is."""
+    terms: Terms
+    name: str
+    """The model's, for messages."""
+    calendar: np.ndarray
+    """The trading days, from the first on which to decide."""
+    history: Callable[[], Bars]
+    forecast: Callable[[Bars], Forecast | None]
+    begun: bool = False
+    """Whether the first decision has been made. If it is True from the start, that needs no forecast."""
+    overrule: Callable[[Forecast, Rule], np.ndarray] | None = None
+    """Takes the place of the terms' rule, which it is handed."""
+    _turns: deque[tuple[np.datetime64, range]] = field(init=False)
 
-    def __init__(
-        self, forecaster: Forecaster, terms: Terms, calendar: ArrayLike | None, start: date | str | None
-    ) -> None:
-        self._forecaster, self._terms, self._calendar, self._start = forecaster, terms, calendar, start
-        self._tranches = Tranches(terms, forecaster.name)
-        self._turns: deque[tuple[np.datetime64, range]] | None = None
-        self.begun = False
-        """Whether the first decision's day has come."""
+    def __post_init__(self) -> None:
+        self._turns = deque(turns(self.calendar, self.terms).items())
+        self._tranches = Tranches(self.terms, self.name)
 
-    def decide(self, today: np.datetime64, history: Callable[[], Bars]) -> np.ndarray | None:
-        """A target weight for every stock, or None on a day that keeps the book."""
-        periods = self._periods_ended(today)
-        if not periods:
-            return None
-        bars = history()
-        if not self.begun:
-            check_needs(bars, self._terms)
-            if self._warming_up(bars):
-                return None
-        forecast = self._forecaster.forecast(bars)
-        if forecast is not None or self._start is not None:
-            self.begun = True
-        return None if forecast is None else self._tranches.rebalance(bars, forecast, periods)
-
-    def _warming_up(self, bars: Bars) -> bool:
-        """Whether too few stocks have the history that the forecaster needs, and nobody asked to start yet."""
-        if self._start is not None or not self._forecaster.history:
-            return False
-        return len(eligible(bars, self._forecaster.universe)) < fewest_stocks(self._terms)
-
-    def _periods_ended(self, today: np.datetime64) -> list[int]:
+    def periods_ended(self, today: np.datetime64) -> list[int]:
         """Those that end today, and any that ended on a day when no feed had a bar."""
-        if self._turns is None:
-            self._turns = deque(turns(self._trading_days(today), self._terms).items())
         periods: list[int] = []
         while self._turns and self._turns[0][0] <= today:
             _, ended = self._turns.popleft()
             periods += ended
         return periods
 
-    def _trading_days(self, first: np.datetime64) -> np.ndarray:
-        if self._calendar is None:
-            days = nyse_days(first, max(first, np.datetime64("today")) + 366 * DAY)
-        else:
-            days = np.unique(pd.DatetimeIndex(self._calendar).tz_localize(None).to_numpy("datetime64[D]"))
-        if self._start is not None:
-            first = max(first, np.datetime64(pd.Timestamp(self._start).date()))
-        return days[days >= first]
+    def decide(self, periods: list[int], held: Held) -> np.ndarray | None:
+        """A target weight for every stock, or None to keep the book."""
+        bars = self.history()
+        check_needs(bars, self.terms)
+        forecast = self.forecast(bars)
+        if forecast is None:
+            return None
+        self.begun = True
+
+        def rule(scores: Forecast) -> np.ndarray:
+            return self._tranches.rebalance(bars, scores, periods, held)
+
+        return rule(forecast) if self.overrule is None else self.overrule(forecast, rule)

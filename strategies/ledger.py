@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
@@ -10,15 +10,21 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-REBALANCE, RETRIED, DELISTED = "rebalance", "retried", "delisted"
-REASONS = (REBALANCE, RETRIED, DELISTED)
-"""An order filled on its day, one filled later, and a stock's exit. Arrays hold a reason's place in this list."""
+REBALANCE, RETRIED, DELISTED, OUTSIDE = "rebalance", "retried", "delisted", "outside"
+REASONS = (REBALANCE, RETRIED, DELISTED, OUTSIDE)
+"""An order filled on its day, one filled later, a stock's exit, and an order that someone else gave the broker.
+
+Arrays hold a reason's place in this list.
+"""
 
 
 @dataclass(frozen=True, eq=False)
 class Ledger:
     returns: pd.DataFrame
-    """By date: net, gross, cost, long, short, equity, borrow, turnover, long_exposure, short_exposure."""
+    """By date: net, gross, cost, long, short, equity, borrow, turnover, long_exposure, short_exposure.
+
+    Where cash earns or pays the risk-free rate, also interest and risk_free. Where cash was added, also deposit.
+    """
     weights: pd.DataFrame
     """date, ticker, weight."""
     fills: pd.DataFrame
@@ -38,8 +44,11 @@ class Day(NamedTuple):
     long_gain: float
     short_gain: float
     cost: float
-    """Commissions, impact and the borrow fee."""
+    """Commissions, slippage, impact, the borrow fee and whatever else the broker charged."""
     borrow: float
+    interest: float
+    """Earned on cash."""
+    deposit: float
     traded: float
     long_value: float
     short_value: float
@@ -83,14 +92,19 @@ class Journal:
     """Collects records as the strategy runs, and turns them into a `Ledger`."""
 
     tickers: np.ndarray
+    risk_free: Mapping[np.datetime64, float] | None
     dates: list[np.datetime64] = field(default_factory=list)
     days: list[Day] = field(default_factory=list)
     targets: list[Weights] = field(default_factory=list)
     fills: list[Fills] = field(default_factory=list)
     dropped: list[Weights] = field(default_factory=list)
 
+    def forget_days(self) -> None:
+        self.dates.clear()
+        self.days.clear()
+
     def ledger(self) -> Ledger:
-        returns = _returns(self.dates, self.days)
+        returns = _returns(self.dates, self.days, self.risk_free)
         return Ledger(
             returns=returns,
             weights=self._weights_table(self.targets),
@@ -122,21 +136,24 @@ class Journal:
             "shares": shares,
             "price": prices,
         }
-        return pd.DataFrame(self._dates_and_tickers(self.fills) | columns)
+        table = pd.DataFrame(self._dates_and_tickers(self.fills) | columns)
+        return table if shares.all() else table[shares != 0].reset_index(drop=True)
 
 
 def _joined(parts: list[np.ndarray], kind: type) -> np.ndarray:
     return np.concatenate(parts, dtype=kind) if parts else np.empty(0, kind)
 
 
-def _returns(dates: Sequence[np.datetime64], days: Sequence[Day]) -> pd.DataFrame:
+def _returns(
+    dates: Sequence[np.datetime64], days: Sequence[Day], risk_free: Mapping[np.datetime64, float] | None
+) -> pd.DataFrame:
     """Each day's dollars as shares of equity.
 
     The first of `days` is the first decision's own, and gets no row. What it traded, with no lag, counts on the next.
     """
     table = np.fromiter(chain.from_iterable(days), float).reshape(-1, len(Day._fields))
     dollars = dict(zip(Day._fields, table.T, strict=True))
-    opening = dollars["equity"][:-1].copy()
+    opening = dollars["equity"][:-1] + dollars["deposit"][1:]
     opening[:1] += dollars["cost"][:1]
     for name in ("cost", "traded"):
         dollars[name][1:2] += dollars[name][:1]
@@ -159,4 +176,10 @@ def _returns(dates: Sequence[np.datetime64], days: Sequence[Day]) -> pd.DataFram
         "long_exposure": dollars["long_value"][1:] / solvent,
         "short_exposure": dollars["short_value"][1:] / solvent,
     }
+    if risk_free is not None:
+        columns["interest"] = of_opening("interest")
+        columns["risk_free"] = np.array([risk_free.get(date, 0.0) for date in dates[1:]])
+        columns["net"] += columns["interest"]
+    if dollars["deposit"][1:].any():
+        columns["deposit"] = dollars["deposit"][1:]
     return pd.DataFrame(columns, index=pd.DatetimeIndex(np.array(dates[1:], "datetime64[ns]"), name="date"))

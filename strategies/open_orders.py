@@ -1,6 +1,6 @@
 """Target weights, from their decision to their fill.
 
-A decision falls due after the lag, as one order for each stock. An order waits until its stock can be traded.
+A decision falls due after the lag, as one order for each stock. An order waits until it has been filled in full.
 It is dropped if the stock exits first, or the next decision falls due.
 """
 
@@ -21,6 +21,7 @@ class OpenOrders:
         self._decisions: dict[int, np.ndarray] = {}  # by the day on which they fall due
         self.unfilled = Weights(np.datetime64("NaT", "D"), np.empty(0, int), np.empty(0))
         """The orders that wait, with the date on which they fell due."""
+        self._handed_over = self.unfilled
 
     def add(self, weights: np.ndarray) -> None:
         """Take today's decision: a weight for every stock."""
@@ -44,4 +45,13 @@ class OpenOrders:
             return None
         self._on_drop(orders.only(gone))
         self.unfilled = orders.only(~done)
-        return orders.only(live & ~gone)
+        self._handed_over = orders.only(live & ~gone)
+        return self._handed_over
+
+    def keep_open(self, stocks: np.ndarray) -> None:
+        """Take back those of today's orders that were filled only in part."""
+        if len(stocks):
+            date, waiting, weights = self.unfilled
+            again = self._handed_over.only(np.isin(self._handed_over.stocks, stocks))
+            joined = Weights(date, np.r_[waiting, again.stocks], np.r_[weights, again.weights])
+            self.unfilled = joined.only(joined.stocks.argsort())

@@ -1,77 +1,53 @@
-"""The Backtrader strategy. On each trading day, once every feed has delivered its bar:
+"""The Backtrader strategy's day. Once every feed has delivered its bar, and the broker has had its own turn:
 
-1. It charges the night's borrow fee and values the book at today's marks.
-2. On a rebalance day it asks the forecaster for scores, from the bars delivered so far, and queues target weights.
-3. It closes stocks that have exited, and turns open orders into shares at today's close.
-4. After the broker has filled them, it enters the day in the ledger. Ruin ends the run.
+1. It values the account at today's marks.
+2. On a rebalance day it asks for scores, from the bars delivered so far, and queues target weights.
+3. It closes stocks that have exited, and fills the open orders at today's close.
+4. It settles the night's fees, and enters the day in the ledger. Ruin ends the run.
+
+All this comes before `next`, which is left to subclasses.
 """
 
 from __future__ import annotations
 
-import backtrader as bt
+import numpy as np
 
-from switchnet.errors import SettingsError
-from switchnet.strategies.book import Book, Opening
+from switchnet.backtrader_internals import HookedStrategy
+from switchnet.feeds.bars import Quotes
+from switchnet.strategies.book import Book
 from switchnet.strategies.decisions import Decisions
-from switchnet.strategies.engines.wiring import connect
-from switchnet.strategies.ledger import Ledger
-from switchnet.strategies.terms import Terms
+from switchnet.strategies.engines.tapes import Tape
+from switchnet.strategies.ledger import Day, Ledger
 
 
-class SwitchingStrategy(bt.Strategy):
-    """Trades any `Forecaster` long/short. docs/backtrader.md describes the parameters and the feeds."""
+class TradingStrategy(HookedStrategy):
+    """A subclass makes the three parts, and says where the scores come from."""
 
-    params = (
-        ("forecaster", None),
-        ("terms", Terms()),
-        ("sectors", None),
-        ("calendar", None),
-        ("start", None),
-        ("index", None),
-        ("vix", None),
-    )
+    _tape: Tape
+    _decisions: Decisions
+    _book: Book
+    _end: np.datetime64 | None = None
+    """The day on which to stop, if the feeds go on."""
 
-    def start(self) -> None:
-        if self.p.forecaster is None:
-            raise SettingsError('SwitchingStrategy needs forecaster=, such as Forecaster.load("runs/real/switching").')
-        self._tape, self._desk = connect(self)
-        self._decisions = Decisions(self.p.forecaster, self.p.terms, self.p.calendar, self.p.start)
-        self._book = Book(self._tape.tickers, self.p.terms, self._tape.history)
-        self._opening: Opening | None = None  # a day that the timer has opened and `next` has yet to close
+    def _before_next(self) -> None:
+        for quotes in self._tape.new_days():
+            if self._trade(quotes).equity <= 0 or self._is_at_end(quotes):
+                self._halt()
 
-    def notify_timer(self, timer: bt.Timer, when: object, *args: object, **kwargs: object) -> None:
-        """The day's bars are in, and the broker has yet to act on them."""
-        quotes = self._tape.quotes
-        weights = self._decisions.decide(quotes.date, self._tape.history)
-        if not self._decisions.begun:
-            return
-        if weights is not None:
-            self._book.aim(quotes.date, weights)
-        self._opening = self._book.open(quotes, self.broker.getcash())
-        trades = self._book.trades(self._opening)
-        if trades is not None:
-            self._charge(trades.impact.sum())
-            self._desk.send(trades)
-        self._charge(self._opening.borrow)
+    def _trade(self, quotes: Quotes) -> Day:
+        book, decisions = self._book, self._decisions
+        opening = book.open(quotes)
+        if periods := decisions.periods_ended(quotes.date):
+            weights = decisions.decide(periods, opening.held())
+            if decisions.begun:
+                book.begin()
+            if weights is not None:
+                book.aim(quotes.date, weights)
+        is_last = bool(quotes.doubts) and (self._tape.has_ended() or self._is_at_end(quotes))
+        return book.close(opening, book.trade(opening), is_last)
 
-    def _charge(self, dollars: float) -> None:
-        if dollars:
-            self.broker.add_cash(-dollars)
-
-    def next(self) -> None:
-        if self._opening is None:
-            return
-        day = self._book.close(self._opening, self._desk.collect(), self.broker.getcash())
-        self._opening = None
-        if day.equity <= 0:
-            self.cerebro.runstop()
-
-    def prenext(self) -> None:
-        """A stock that lists late must not hold back the others."""
-        self.next()
-
-    def stop(self) -> None:
-        self._tape.close()
+    def _is_at_end(self, quotes: Quotes) -> bool:
+        return self._end is not None and bool(quotes.date >= self._end)
 
     @property
     def ledger(self) -> Ledger:

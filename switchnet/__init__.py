@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from switchnet.feeds.simulated import simulate as simulate
     from switchnet.models.forecaster import Forecaster as Forecaster
     from switchnet.reports.results import Run as Run
+    from switchnet.runners.cerebro.adding import add_feeds as add_feeds
+    from switchnet.runners.cerebro.reporting import report as report
+    from switchnet.runners.cerebro.strategy import SwitchingStrategy as SwitchingStrategy
     from switchnet.runners.commands.audit import audit as audit
     from switchnet.runners.commands.check import check as check
     from switchnet.runners.commands.compare import compare as compare
@@ -26,15 +29,15 @@ if TYPE_CHECKING:
     from switchnet.runners.commands.sweep import sweep as sweep
     from switchnet.runners.commands.volatility import volatility as volatility
     from switchnet.runners.run_folder.reading import load_run as load_run
-    from switchnet.strategies.strategy import SwitchingStrategy as SwitchingStrategy
     from switchnet.strategies.terms import Terms as Terms
 
 _HOMES = {
     "Forecaster": "models.forecaster",
     "InputError": "errors",
     "Run": "reports.results",
-    "SwitchingStrategy": "strategies.strategy",
+    "SwitchingStrategy": "runners.cerebro.strategy",
     "Terms": "strategies.terms",
+    "add_feeds": "runners.cerebro.adding",
     "audit": "runners.commands.audit",
     "check": "runners.commands.check",
     "compare": "runners.commands.compare",
@@ -45,6 +48,7 @@ _HOMES = {
     "orders": "runners.commands.orders",
     "paper": "runners.commands.paper",
     "replay": "runners.commands.replay",
+    "report": "runners.cerebro.reporting",
     "run": "runners.commands.run",
     "simulate": "feeds.simulated",
     "sweep": "runners.commands.sweep",

@@ -2,241 +2,189 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
 
 import backtrader as bt
 import numpy as np
+import pandas as pd
 
+from switchnet.backtrader_internals import EPOCH, Feed, day_of, is_preloaded, name_of
 from switchnet.errors import DataError
-from switchnet.feeds.backtrader_feeds import EPOCH, FACTS, INDEX, VIX, PanelFeed
-from switchnet.feeds.bars import HISTORY, Bars, Quotes, Screen
+from switchnet.feeds.backtrader_feeds import FACTS
+from switchnet.feeds.bars import Bars, Quotes, Screen
 from switchnet.feeds.doubts import MAX_MOVE
-from switchnet.feeds.market import NO_SECTOR
+from switchnet.feeds.market import Market
+from switchnet.strategies.engines.lines import Panels, StockLines
 
-WINDOW = HISTORY + 1
-"""The days that a tape keeps: today, and the history that the inputs need."""
 MAX_STALE = 5
 """Trading days for which a close of the index or VIX stands in for missing ones."""
-_LINES = ("close", "volume", "delisting", *FACTS)
+_USUAL_LINES = (*bt.feed.DataBase.lines.getlinealiases(), "adjclose", "delisting", *FACTS)
+"""Any other line is a feature of the user's own. Backtrader's Yahoo feeds have `adjclose`."""
 
 
-def _day(feed: bt.feed.DataBase, ago: int = 0) -> int:
-    """The bar's date in the feed's own time zone, whatever its time of day."""
-    return int(feed.lines.datetime[ago]) if feed._tz is None else feed.datetime.date(ago).toordinal()
+class Tape(Protocol):
+    def new_days(self) -> Iterator[Quotes]:
+        """The trading days that have been completed since the last call."""
+
+    def history(self) -> Bars:
+        """Up to the day that `new_days` gave last."""
+
+    def has_ended(self) -> bool:
+        """Whether it is known that no day follows that one."""
+
+
+def _carried(closes: np.ndarray) -> np.ndarray:
+    """The newest close on each day, or NaN if that is stale."""
+    days = np.arange(len(closes))
+    newest = np.maximum.accumulate(np.where(closes > 0, days, -MAX_STALE - 1))
+    return np.where(days - newest <= MAX_STALE, closes[newest.clip(min=0)], np.nan)
+
+
+def _own_lines(feed: Feed) -> list[str]:
+    return [line for line in feed.getlinealiases() if line not in _USUAL_LINES]
 
 
 class _Series:
-    """The index or VIX, with one close for each of the stocks' trading days: the newest, or NaN if that is stale."""
+    """The feed of the index or VIX, read on the stocks' trading days."""
 
-    def __init__(self, feed: bt.feed.DataBase) -> None:
-        self.feed = feed
-        self.closes: deque[float] = deque(maxlen=WINDOW)
-        self._bars_read = 0
-        self._newest = np.nan
-        self._days_old = 0
+    def __init__(self, feed: Feed) -> None:
+        self.feed, self._lines, self._bars_read = feed, ("close", *_own_lines(feed)), 0
 
-    def note_day(self) -> None:
-        self._days_old += 1
-        delivered = len(self.feed)
-        if delivered > self._bars_read and self.feed.lines.close[0] > 0:
-            self._newest, self._days_old, self._bars_read = self.feed.lines.close[0], 0, delivered
-        self.closes.append(self._newest if self._days_old <= MAX_STALE else np.nan)
+    def read(self, day: int) -> list[tuple[str, np.float64]]:
+        """Its newest bar up to that day, or NaN if that has been read before."""
+        ago = -1 if len(self.feed) and day_of(self.feed) > day else 0
+        is_new, self._bars_read = len(self.feed) + ago > self._bars_read, len(self.feed) + ago
+        return [(line, np.float64(getattr(self.feed.lines, line)[ago] if is_new else np.nan)) for line in self._lines]
 
 
-class Tape(ABC):
-    tickers: np.ndarray
-    quotes: Quotes
-    """Today's, once `advance` has returned True."""
-
-    def __init__(self, series: Mapping[str, bt.feed.DataBase]) -> None:
-        self._series = {role: _Series(feed) for role, feed in series.items()}
-
-    @abstractmethod
-    def advance(self) -> bool:
-        """Read what Cerebro has just delivered. True if that completes a trading day."""
-
-    @abstractmethod
-    def _stock_bars(self) -> Bars: ...
-
-    def history(self) -> Bars:
-        closes = {role: np.array(series.closes) for role, series in self._series.items()}
-        return replace(self._stock_bars(), index=closes.get(INDEX), vix=closes.get(VIX))
-
-    def _complete_day(self, quotes: Quotes) -> None:
-        self.quotes = quotes
-        for series in self._series.values():
-            series.note_day()
-
-    def close(self) -> None:  # noqa: B027
-        """The run is over."""
-
-
-class PanelTape(Tape):
-    def __init__(self, feed: PanelFeed, series: Mapping[str, bt.feed.DataBase]) -> None:
-        super().__init__(series)
-        self._feed, self.tickers = feed, feed.tickers
-        self._bars_read = 0
-
-    def advance(self) -> bool:
-        if len(self._feed) == self._bars_read:
-            return False
-        self._bars_read += 1
-        self._complete_day(self._feed.quotes())
-        return True
-
-    def _stock_bars(self) -> Bars:
-        return self._feed.history()
-
-
-class _StockLines:
-    """The lines of one feed per stock, read and written a cross-section at a time.
-
-    The stock broker values and fills at a feed's current close. Where that is not the stock's mark, `show` puts the
-    mark there, and `restore` puts the originals back.
-    """
-
-    def __init__(self, feeds: Sequence[bt.feed.DataBase]) -> None:
-        self._clocks = [feed.lines.datetime for feed in feeds]
-        self._closes = [feed.lines.close for feed in feeds]
-        self._lines = {
-            name: [getattr(feed.lines, name, None) for feed in feeds]
-            for name in _LINES
-            if any(name in feed.getlinealiases() for feed in feeds)
-        }
-        self._positions = np.full(len(feeds), -1)  # of each feed's current bar in its lines
-        self._originals: dict[tuple[int, int], float] = {}  # (stock, position) -> close
-        self.shown = np.zeros(len(feeds))
-        """The closes that the broker sees."""
-
-    def moved(self) -> np.ndarray:
-        """The stocks whose feeds have delivered a bar since the last call."""
-        before, self._positions = self._positions, np.array([clock._idx for clock in self._clocks])
-        return np.flatnonzero(self._positions != before)
-
-    def read(self, stocks: np.ndarray, into: Mapping[str, np.ndarray]) -> None:
-        """Copy those stocks' current bars into cross-sections named for the lines."""
-        places = list(zip(stocks.tolist(), self._positions[stocks].tolist(), strict=True))
-        for name, lines in self._lines.items():
-            into[name][stocks] = [np.nan if lines[stock] is None else lines[stock].array[at] for stock, at in places]
-        self.shown[stocks] = into["close"][stocks]
-
-    def show(self, closes: np.ndarray) -> None:
-        for stock in np.flatnonzero((self.shown != closes) & (self._positions >= 0)).tolist():
-            line, at = self._closes[stock], int(self._positions[stock])
-            self._originals.setdefault((stock, at), line.array[at])
-            line.array[at] = self.shown[stock] = closes[stock]
-
-    def restore(self) -> None:
-        for (stock, at), original in self._originals.items():
-            self._closes[stock].array[at] = original
-
-
-class _Window:
-    """The last days' quotes and facts. A fact that no feed has given yet is left out of the bars."""
-
-    def __init__(self, tickers: np.ndarray, sectors: Mapping[str, str] | None) -> None:
-        self._tickers = tickers
-        self._sectors = None if sectors is None else np.array([sectors.get(name, NO_SECTOR) for name in tickers])
-        self._quotes: deque[Quotes] = deque(maxlen=WINDOW)
-        self._facts: dict[str, deque[np.ndarray]] = {name: deque(maxlen=WINDOW) for name in FACTS}
-        self._given = {"traded"}
-
-    def add(self, quotes: Quotes, facts: Mapping[str, np.ndarray]) -> None:
-        self._quotes.append(quotes)
-        for name, values in facts.items():
-            if name == "member":
-                given, row = values >= 0, values > 0
-            else:
-                given, row = values > 0, values.astype(np.float32)
-            self._facts[name].append(row)
-            if given.any():
-                self._given.add(name)
-
-    def bars(self) -> Bars:
-        return Bars(
-            dates=np.array([day.date for day in self._quotes]),
-            tickers=self._tickers,
-            mark=np.array([day.mark for day in self._quotes]),
-            age=np.array([day.age for day in self._quotes]),
-            live=np.array([day.live for day in self._quotes]),
-            doubts=np.fromiter((day.doubts for day in self._quotes), object),
-            sectors=self._sectors,
-            **{name: np.array(self._facts[name]) for name in self._given},
-        )
-
-
-class FeedsTape(Tape):
+class FeedsTape:
     """Gathers one ordinary feed per stock into cross-sections, and screens them as a `Market` is screened."""
 
     def __init__(
-        self,
-        feeds: Sequence[bt.feed.DataBase],
-        series: Mapping[str, bt.feed.DataBase],
-        sectors: Mapping[str, str] | None,
+        self, cerebro: bt.Cerebro, stocks: Sequence[Feed], others: Sequence[Feed], series: Mapping[str, Feed]
     ) -> None:
-        super().__init__(series)
-        self._feeds, self.tickers = feeds, np.array([feed._name for feed in feeds], dtype=object)
-        self._lines = _StockLines(feeds)
-        self._screen = Screen(len(feeds))
-        self._window = _Window(self.tickers, sectors)
-        self._today = 0  # as Backtrader counts days
+        """`series` has those of the `others` that are the index and VIX, by role."""
+        self.stocks, self.others = stocks, others
+        self.tickers = np.array([name_of(feed) for feed in stocks], dtype=object)
+        self._own_lines = sorted({line for feed in stocks for line in _own_lines(feed)})
+        self.lines = StockLines(stocks, ("close", "volume", "delisting", *FACTS, *self._own_lines))
+        self._series = {role: _Series(feed) for role, feed in series.items()}
+        self.preloaded = is_preloaded(cerebro)
+        self._streams = [feed for feed in (*stocks, *others) if feed.islive()]
+        self._screen, self._panels = Screen(len(stocks)), Panels()
+        self._delistings: dict[tuple[int, int], float] = {}
+        self._facts_given = {"traded"}
+        self._completed: list[Quotes] = []
+        self._days_told = 0
+        self._today = self._yesterday = 0  # as Backtrader counts days
         self._open_day()
 
-    def _open_day(self) -> None:
-        self._bar = {name: np.full(len(self._feeds), np.nan) for name in _LINES}
-        self._arrived = np.zeros(len(self._feeds), bool)
+    @property
+    def date(self) -> np.datetime64:
+        return np.datetime64(self._today - EPOCH, "D")
 
-    def advance(self) -> bool:
-        moved = self._lines.moved()
+    def _open_day(self) -> None:
+        self._bar = self.lines.blank()
+        self._arrived = np.zeros(len(self.stocks), bool)
+
+    def advance(self) -> None:
+        """Read what Cerebro has just delivered, before the broker sees it."""
+        moved = self.lines.moved()
         if len(moved):
             self._read(moved)
         if not self._arrived.any():
-            return False
+            return
         if self._more_today():  # the broker values the book now too, and must not meet a NaN or a bad tick
-            shown, mark = self._lines.shown, self._screen.mark
+            shown, mark = self.lines.shown, self._screen.mark
             plausible = (shown <= mark * MAX_MOVE) & (shown * MAX_MOVE >= mark)
-            self._lines.show(np.where(plausible, shown, mark))
-            return False
-        self._close_day()
-        self._open_day()
-        return True
+            self.lines.show(np.where(plausible, shown, mark))
+        else:
+            self._completed.append(self._close_day())
+            self.lines.show(self._screen.mark)
 
     def _read(self, moved: np.ndarray) -> None:
-        day, twice = _day(self._feeds[moved[0]]), self._arrived[moved]
-        already_closed = day == self._today and not self._arrived.any()
+        day = day_of(self.stocks[moved[0]])
+        if day > self._today and self._arrived.any():  # a live feed has skipped a day, whose closes are now past
+            self._completed.append(self._close_day()._replace(live=np.zeros(len(self.stocks), bool)))
+        twice, already_closed = self._arrived[moved], day == self._today and not self._arrived.any()
         if day < self._today or already_closed or twice.any():
-            feed = self._feeds[moved[twice.argmax()]]
+            feed = self.stocks[moved[twice.argmax()]]
             raise DataError(
-                f"{feed._name} repeats or goes back to {feed.datetime.date(0)}. Feed one bar a day, in order."
+                f"{name_of(feed)} repeats or goes back to {feed.datetime.date(0)}. Feed one bar a day, in order."
             )
         self._today = day
         self._arrived[moved] = True
-        self._lines.read(moved, self._bar)
+        self.lines.read(moved, self._bar)
 
     def _more_today(self) -> bool:
-        """Whether a feed with a later time of day has yet to deliver today's bar. Only its date is looked at."""
-        waiting = [self._feeds[stock] for stock in np.flatnonzero(~self._arrived).tolist()]
-        waiting += [series.feed for series in self._series.values()]
+        """Whether a feed has yet to deliver today's bar. Only dates are looked at."""
+        if any(len(feed) and day_of(feed) == self._yesterday for feed in self._streams):
+            return True
+        waiting = [*(self.stocks[stock] for stock in np.flatnonzero(~self._arrived).tolist()), *self.others]
         horizon = self._today + 2  # stamps are in UTC, where the feed's today may be tomorrow
-        return any(feed.advance_peek() < horizon and _day(feed, 1) == self._today for feed in waiting)
+        return any(feed.advance_peek() < horizon and day_of(feed, 1) == self._today for feed in waiting)
 
-    def _close_day(self) -> None:
-        bar, date = self._bar, np.datetime64(self._today - EPOCH, "D")
-        facts = {name: bar[name] for name in FACTS}
-        for name, stand_in in (("traded", bar["close"]), ("dollar_volume", bar["close"] * bar["volume"])):
-            facts[name] = np.where(np.isnan(facts[name]), stand_in, facts[name])
-        delisted = np.flatnonzero(np.isfinite(bar["delisting"])).tolist()
-        delistings = {stock: bar["delisting"][stock] for stock in delisted}
-        quotes = self._screen.step(date, bar["close"], facts["dollar_volume"], delistings)
-        self._lines.show(quotes.mark)
-        self._window.add(quotes, facts)
-        self._complete_day(quotes)
+    def _close_day(self) -> Quotes:
+        bar, close = self._bar, self._bar["close"]
+        for name, stand_in in (("traded", close), ("dollar_volume", close * bar["volume"])):
+            bar[name] = np.where(np.isnan(bar[name]), stand_in, bar[name])
+        exits = {stock: bar["delisting"][stock] for stock in np.flatnonzero(np.isfinite(bar["delisting"])).tolist()}
+        self._delistings |= {(len(self._panels), stock): last_return for stock, last_return in exits.items()}
+        quotes = self._screen.step(self.date, close, bar["dollar_volume"], exits)
+        for name in set(FACTS) - self._facts_given:
+            if (bar[name] >= 0 if name == "member" else bar[name] > 0).any():
+                self._facts_given.add(name)
+        doubts = np.empty((), object)
+        doubts[()] = quotes.doubts
+        self._panels.add(
+            quotes._asdict()
+            | {name: bar[name].astype(np.float32) for name in FACTS}
+            | {"doubts": doubts, "close": close, "member": bar["member"] > 0}
+            | {("stocks", line): bar[line].astype(np.float32) for line in self._own_lines}
+            | {(role, line): value for role, feed in self._series.items() for line, value in feed.read(self._today)}
+        )
+        self._yesterday = self._today
+        self._open_day()
+        return quotes
 
-    def close(self) -> None:
-        self._lines.restore()
+    def new_days(self) -> Iterator[Quotes]:
+        while self._completed:
+            self._days_told += 1
+            yield self._completed.pop(0)
 
-    def _stock_bars(self) -> Bars:
-        return self._window.bars()
+    def has_ended(self) -> bool:
+        return self.preloaded and all(len(feed) == feed.buflen() for feed in self.stocks)
+
+    def value_at(self, prices: np.ndarray) -> bool:
+        """Have the broker value today's book at these prices. True if that is a change."""
+        is_current = not self._completed and not self._arrived.any()
+        return is_current and prices is not self._screen.mark and self.lines.show(prices)
+
+    def _kept(self, name: object) -> np.ndarray:
+        return self._panels[name][: self._days_told]
+
+    def stock_features(self) -> dict[str, np.ndarray]:
+        """The stocks' own lines, [date, stock]. NaN on a day with no bar."""
+        return {line: self._kept(("stocks", line)) for line in self._own_lines}
+
+    def market_features(self) -> dict[str, np.ndarray]:
+        """Those of the index and VIX, [date, 1]."""
+        lines = [(role, line) for role, series in self._series.items() for line in _own_lines(series.feed)]
+        return {line: self._kept((role, line))[:, None] for role, line in lines}
+
+    def _facts(self) -> dict[str, Any]:
+        """One that no feed has given yet is left out."""
+        series = {role: _carried(self._kept((role, "close"))) for role in self._series}
+        return series | {name: self._kept(name) for name in self._facts_given}
+
+    def history(self) -> Bars:
+        screened: dict[str, Any] = {name: self._kept(name) for name in ("mark", "age", "live", "doubts")}
+        return Bars(dates=self._kept("date"), tickers=self.tickers, **screened, **self._facts())
+
+    def market(self) -> Market:
+        """All that was delivered, as if it had been read from files."""
+        dates = pd.DatetimeIndex(self._kept("date").astype("datetime64[ns]"))
+        closes = np.where(self._kept("close") > 0, self._kept("close"), np.nan)
+        tickers = tuple(self.tickers)
+        return Market(dates=dates, tickers=tickers, adjusted=closes, delistings=self._delistings, **self._facts())
