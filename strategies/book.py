@@ -28,12 +28,13 @@ from switchnet.strategies.ledger import (
     Ledger,
     Weights,
 )
+from switchnet.strategies.limits import Held
 from switchnet.strategies.open_orders import OpenOrders
-from switchnet.strategies.portfolio import Held
-from switchnet.strategies.risk import impact_cost, recent_year
+from switchnet.strategies.risk import impact_cost, most_traded, recent_year
 from switchnet.strategies.terms import Terms
 
 _NOTHING = Legs()
+_ROUNDING = 1e-10
 
 
 class Desk(Protocol):
@@ -71,13 +72,14 @@ class Opening(NamedTuple):
         return max(self.account.cash + trusted.long + trusted.short, 0)
 
     def held(self) -> Held:
-        equity = self.sizing_equity()
-        return Held(self.account.stocks.shares * self.quotes.trusted_marks() / (equity or np.inf), equity)
+        """A stock that exits today is closed whatever is decided, so it is not among them."""
+        equity, shares = self.sizing_equity(), np.where(self.quotes.age > 0, self.account.stocks.shares, 0)
+        return Held(shares * self.quotes.trusted_marks() / (equity or np.inf), equity)
 
 
 def cash_rates(market: Market, terms: Terms) -> dict[np.datetime64, float] | None:
     """What cash earns on each date. A dollar-neutral book earns nothing, so that its return is an excess return."""
-    if vars(terms).get("long") == vars(terms).get("short") or market.risk_free is None:
+    if terms.long == terms.short or market.risk_free is None:
         return None
     return dict(zip(market.bars.dates, market.risk_free.tolist(), strict=True))
 
@@ -130,10 +132,21 @@ class Book:
         targets, reason = np.where(quotes.age > 0, held.shares, 0), REBALANCE
         if orders is not None:
             targets[orders.stocks] = orders.weights * opening.sizing_equity() / quotes.mark[orders.stocks]
+            if self._terms.max_participation:
+                self._clip(targets, orders.stocks, opening)
             reason = REBALANCE if orders.date == quotes.date else RETRIED
         stocks = np.flatnonzero(targets != held.shares)
         reasons = np.where(quotes.age[stocks] == 0, REASONS.index(DELISTED), REASONS.index(reason))
         return Trades(stocks, targets[stocks], quotes.mark[stocks], reasons) if len(stocks) else None
+
+    def _clip(self, targets: np.ndarray, stocks: np.ndarray, opening: Opening) -> None:
+        """The decision kept to the volume, but prices have moved since. What is cut off waits."""
+        held = opening.account.stocks.shares[stocks]
+        most = most_traded(self._history(), stocks, self._terms.max_participation) / opening.quotes.mark[stocks]
+        wanted = targets[stocks] - held
+        over = np.abs(wanted) > most * (1 + _ROUNDING)
+        targets[stocks[over]] = (held + np.copysign(most, wanted))[over]
+        self._orders.keep_open(stocks[over])
 
     def trade(self, opening: Opening) -> Fills | None:
         trades = self._basket(opening)

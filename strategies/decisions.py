@@ -10,7 +10,8 @@ import numpy as np
 
 from switchnet.feeds.bars import Bars
 from switchnet.models.forecaster import Forecast
-from switchnet.strategies.portfolio import Held, Tranches, check_needs
+from switchnet.strategies.limits import Held, within_limits
+from switchnet.strategies.portfolio import Tranches, check_needs
 from switchnet.strategies.schedule import turns
 from switchnet.strategies.terms import Terms
 
@@ -30,7 +31,7 @@ class Decisions:
     begun: bool = False
     """Whether the first decision has been made. If it is True from the start, that needs no forecast."""
     overrule: Callable[[Forecast, Rule], np.ndarray] | None = None
-    """Takes the place of the terms' rule, which it is handed."""
+    """Takes the place of the terms' rule, which it is handed. The terms' limits still hold."""
     _turns: deque[tuple[np.datetime64, range]] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -57,4 +58,6 @@ class Decisions:
         def rule(scores: Forecast) -> np.ndarray:
             return self._tranches.rebalance(bars, scores, periods, held)
 
-        return rule(forecast) if self.overrule is None else self.overrule(forecast, rule)
+        if self.overrule is None:
+            return rule(forecast)
+        return within_limits(bars, self.overrule(forecast, rule), self.terms, held)

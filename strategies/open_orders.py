@@ -52,6 +52,6 @@ class OpenOrders:
         """Take back those of today's orders that were filled only in part."""
         if len(stocks):
             date, waiting, weights = self.unfilled
-            again = self._handed_over.only(np.isin(self._handed_over.stocks, stocks))
+            again = self._handed_over.only(np.isin(self._handed_over.stocks, np.setdiff1d(stocks, waiting)))
             joined = Weights(date, np.r_[waiting, again.stocks], np.r_[weights, again.weights])
             self.unfilled = joined.only(joined.stocks.argsort())

@@ -113,7 +113,7 @@ class SwitchingStrategy(TradingStrategy):
         if len(self._tape.stocks) < (fewest := fewest_stocks(settings) if self._picks_stocks else 2):
             raise SettingsError(
                 f"Cerebro has {len(self._tape.stocks)} feeds of stocks, and this book needs {fewest}. "
-                "Add feeds, or raise quantile."
+                "Add feeds, or change quantile or top."
             )
         with broker_on(self.broker, *terms_given):
             self._desk = StockDesk(self, self._tape, OVERDRAFT)
@@ -138,7 +138,7 @@ class SwitchingStrategy(TradingStrategy):
         self._end = dates[days.stop - 1] if days.stop < len(dates) else None
         calendar = dates[days.start - 1 : days.stop]
         self._decisions = Decisions(terms, self._choices.name, calendar, data.history, fitter.forecast)
-        self._decisions.overrule = self._overrule
+        self._decisions.overrule = None if self._picks_stocks else self._overrule
         self._book = Book(self._desk, terms, data.history, cash_rates(data.known, terms))
         self.p.min_price = terms.min_price
         return fitter
@@ -155,8 +155,6 @@ class SwitchingStrategy(TradingStrategy):
         self._scores = self._series(stocks, scores, "score")
 
     def _overrule(self, forecast: Forecast, rule: Rule) -> np.ndarray:
-        if self._picks_stocks:
-            return rule(forecast)
         self._keep_scores(forecast)
         self._rule = rule
         try:

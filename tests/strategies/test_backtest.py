@@ -183,6 +183,24 @@ def test_impact_grows_with_the_square_root_of_the_trade(trade, prices):
     assert fills["cost"].tolist() == pytest.approx([0.5 * 0.02 * 0.1 * 500] * 2)
 
 
+@pytest.mark.parametrize(("long", "short", "cash"), [(0.25, 0, 750), (2, 0.5, -500), (0.5, 0.5, 0)])
+def test_cash_earns_or_pays_the_risk_free_rate_unless_the_book_is_dollar_neutral(trade, prices, long, short, cash):
+    facts = {"factors": pd.DataFrame({"rf": 1e-4}, DAYS)}
+    returns = trade(prices, facts=facts, long=long, short=short, lag=0).returns
+    nights = np.arange(1, len(returns) + 1)
+    assert returns["equity"].tolist() == pytest.approx(1000 + cash * (1.0001**nights - 1))
+    assert (1000 * (1 + returns["net"]).cumprod()).tolist() == pytest.approx(returns["equity"].tolist())
+    assert ("interest" in returns) == (long != short)
+    assert returns[["gross", "cost"]].abs().max().tolist() == pytest.approx([0, 0], abs=1e-14)
+
+
+def test_a_trade_that_has_outgrown_the_volume_since_its_decision_is_spread_over_days(trade, prices):
+    prices["E"], prices.loc["2021-03-01":, "A"] = 100.0, 130
+    facts = {"dollar_volume": np.full(prices.shape, 1024, "f")}
+    ledger = trade(prices, {JANUARY: [4, 3, 2, 1, 2], FEBRUARY: [3, 4, 2, 1, 2]}, facts, max_participation=0.5)
+    assert trades_in(ledger, "A")[1:] == [("03-01", "rebalance", -512), ("03-02", "retried", -138)]
+
+
 def assert_same_books(first, second):
     for table in ("returns", "weights", "fills", "dropped"):
         pd.testing.assert_frame_equal(getattr(first, table), getattr(second, table), rtol=1e-9, atol=1e-9)
