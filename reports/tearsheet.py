@@ -1,33 +1,32 @@
-"""One model's QuantStats tear sheet, inside our own offline page.
+"""One model's tear sheet: QuantStats' tables and series, inside our own offline page.
+
+QuantStats' own charts are not used. They take matplotlib a second a sheet, and several of their axes are mislabelled.
 
 The usual way round QuantStats' blindness to a first-day loss is a leading return of zero, but that extra day changes
-its annual return, Sharpe and volatility. So it gets the returns as they are, and the few functions that go wrong are
-replaced for the length of the call. That, like pyplot, is not safe across threads: use processes.
+its annual return, Sharpe and volatility. So it gets the returns as they are, and the two functions that go wrong are
+replaced for the length of the call. That is not safe across threads: use processes.
 """
 
 from __future__ import annotations
 
-import logging
 import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import matplotlib
 import pandas as pd
-from markupsafe import Markup
-from matplotlib import pyplot
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
 
-from switchnet.files import atomic
-from switchnet.reports.html.layout import TEMPLATES, render
+from switchnet.files import write_text
+from switchnet.reports import tearsheet_charts
+from switchnet.reports.html.layout import Table, render
+from switchnet.reports.stats.drawdowns import worst_falls
 from switchnet.reports.stats.performance import (
     FIGURES,
+    Figure,
     annual_return,
     days_a_year,
     drawdown,
@@ -35,14 +34,10 @@ from switchnet.reports.stats.performance import (
     total_return,
     varies,
 )
-from switchnet.reports.words import MISSING
+from switchnet.reports.words import MISSING, span
 
-# Importing QuantStats restyles matplotlib for the whole process. Keep its style for its own charts.
-with matplotlib.rc_context():
+with matplotlib.rc_context():  # importing QuantStats would restyle matplotlib for the whole process
     import quantstats
-
-    _STYLE: Any = {key: value for key, value in matplotlib.rcParams.copy().items() if key != "backend"}
-    _STYLE |= {"svg.fonttype": "none", "svg.hashsalt": "switchnet", "text.usetex": False, "interactive": False}
 
 _ROWS = {
     "Cumulative Return": "total_return",
@@ -57,15 +52,13 @@ _LONG_WEEKEND = pd.Timedelta(days=4)
 _LEAST_BETA = 0.2
 """The Treynor ratio divides by beta. Nearer to zero than this, it shows only the noise in beta."""
 _STILL_OPEN = "not yet"
-_NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-"""Without its date and web addresses, an SVG is the same on every run."""
+_FALLS_LISTED = 10
+_OVER_CASH = "Sharpe|Sortino|Omega|Alpha"
+"""The rows that take the risk-free rate off, if the book earns it."""
 
-_metrics = quantstats.reports.metrics
-_html_table = quantstats.reports._html_table
 _drawdown_details = quantstats.stats.drawdown_details
-_monthly_returns = quantstats.stats.monthly_returns
 _r_squared = quantstats.stats.r_squared
-_percent = FIGURES["annual_return"]
+_percent, _points = FIGURES["annual_return"], Figure("", ".2f")
 
 
 def _trailing_returns(returns: pd.Series, year: float) -> dict[str, float]:
@@ -79,9 +72,9 @@ def _trailing_returns(returns: pd.Series, year: float) -> dict[str, float]:
     return rows
 
 
-def _mended_rows(returns: pd.Series, year: float) -> dict[str, str]:
+def _mended_rows(returns: pd.Series, year: float, risk_free: pd.Series) -> dict[str, str]:
     """One column's text, for the rows that QuantStats gets wrong or that must tie with the report."""
-    figures = return_figures(returns, year)
+    figures = return_figures(returns, year, risk_free)
     rows = {row: FIGURES[key](figures[key]) for row, key in _ROWS.items()}
     rows |= {row: _percent(value) for row, value in _trailing_returns(returns, year).items()}
     # QuantStats has 252 days a year in this one row, whatever it is told.
@@ -93,13 +86,24 @@ def _mended_rows(returns: pd.Series, year: float) -> dict[str, str]:
     return rows
 
 
-def _mended_metrics(returns: pd.Series, benchmark: pd.Series, **options: Any) -> pd.DataFrame:
-    year = options["periods_per_year"]
-    table = _metrics(returns, benchmark, **options)
+def _metrics(both: pd.DataFrame, year: int) -> pd.DataFrame:
+    """As text, with an empty row between groups."""
+    options = {"mode": "full", "display": False, "sep": True, "internal": "True", "match_dates": False}
+    returns, benchmark = both["Strategy"].copy(), both["Benchmark"].copy()
+    table = quantstats.reports.metrics(returns, benchmark, periods_per_year=year, prepare_returns=False, **options)
     # Few fonts have the small percent sign.
-    table = table.rename({"CAGR\N{SMALL PERCENT SIGN}": "CAGR", "Information Ratio": "Information Ratio (daily)"})
-    for column, series in (("Strategy", returns), ("Benchmark", benchmark)):
-        for row, text in _mended_rows(series, year).items():
+    names = {"CAGR\N{SMALL PERCENT SIGN}": "CAGR", "Information Ratio": "Information Ratio (daily)"}
+    return table.drop(["Start Period", "End Period"]).rename(names).rename_axis("Metric").astype(object)
+
+
+def _mended_metrics(both: pd.DataFrame, year: int, risk_free: pd.Series) -> pd.DataFrame:
+    table, returns, benchmark = _metrics(both, year), both["Strategy"], both["Benchmark"]
+    if risk_free.any():  # QuantStats takes only one rate for the whole period
+        rows = table.index.str.contains(_OVER_CASH)
+        table.loc[rows] = _metrics(both.sub(risk_free, axis="index"), year).loc[rows].to_numpy()
+        table.loc["Risk-Free Rate"] = _percent(annual_return(risk_free, year))
+    for column, series in both.items():
+        for row, text in _mended_rows(series, year, risk_free).items():
             table.loc[table.index == row, column] = text
         if not varies(series):  # These divide by a deviation that is only rounding error.
             table.loc[table.index.str.contains("Sharpe|Risk-Return|Serenity"), column] = MISSING
@@ -111,24 +115,39 @@ def _mended_metrics(returns: pd.Series, benchmark: pd.Series, **options: Any) ->
     if abs(beta) < _LEAST_BETA:
         dropped.append("Treynor Ratio")
     else:  # QuantStats divides the whole run's return, and not a year's.
-        table.loc[table.index == "Treynor Ratio", "Strategy"] = _percent(annual_return(returns, year) / beta)
+        premium = annual_return(returns, year) - annual_return(risk_free, year)
+        table.loc[table.index == "Treynor Ratio", "Strategy"] = _percent(premium / beta)
     return table[~table.index.isin(dropped)]
 
 
-def _table_with_true_recoveries(days: pd.DatetimeIndex, table: pd.DataFrame, *layout: bool) -> str:
-    """Under "Recovered" QuantStats puts a drawdown's last day below the peak, even if that is the run's last."""
-    if "Recovered" in table:
-        dates = list(days.strftime("%Y-%m-%d"))
-        day_after = dict(zip(dates, [*dates[1:], _STILL_OPEN], strict=True))
-        table = table.assign(Recovered=table["Recovered"].map(day_after))
-    return _html_table(table, *layout)
+def _falls(returns: pd.Series) -> pd.DataFrame:
+    """QuantStats would call a drawdown recovered on its last day below the peak, even if that is the run's last."""
+    rows = {
+        f"{fall.first:%Y-%m-%d}": [
+            _STILL_OPEN if fall.recovered is None else f"{fall.recovered:%Y-%m-%d}",
+            _points(100 * fall.depth),
+            f"{(fall.last - fall.first).days + 1:,}",
+        ]
+        for fall in worst_falls(returns, _FALLS_LISTED)
+    }
+    return pd.DataFrame.from_dict(rows, "index", columns=["Recovered", "Drawdown", "Days"]).rename_axis("Started")
 
 
-def _months_of_the_run(returns: pd.Series, **options: Any) -> pd.DataFrame:
-    """[year, month] for the heat map, with a blank where QuantStats has zero for a month outside the run."""
-    table = _monthly_returns(returns, **options)
-    traded = pd.crosstab(returns.index.year, returns.index.month).reindex(columns=range(1, 13), fill_value=0)
-    return table.where(traded.to_numpy() > 0)
+def _rolling(both: pd.DataFrame, year: int, risk_free: pd.Series) -> dict[str, pd.DataFrame]:
+    """By the chart's title. Most are over half a year."""
+    stats, half = quantstats.stats, math.ceil(year / 2)
+    options = {"rolling_period": half, "periods_per_year": year}
+    returns, over_cash = both["Strategy"], both["Strategy"] - risk_free
+    betas = {
+        name: stats.rolling_greeks(returns, both["Benchmark"], days)["beta"]
+        for name, days in (("6 months", half), ("12 months", year))
+    }
+    return {
+        "Rolling beta to the benchmark": pd.DataFrame(betas),
+        "Rolling volatility, 6 months": both.apply(stats.rolling_volatility, **options),
+        "Rolling Sharpe, 6 months": stats.rolling_sharpe(over_cash, **options).to_frame("Strategy"),
+        "Rolling Sortino, 6 months": stats.rolling_sortino(over_cash, **options).to_frame("Strategy"),
+    }
 
 
 def _drawdowns_from_the_start(falls: pd.Series | pd.DataFrame) -> pd.DataFrame:
@@ -141,78 +160,51 @@ def _r_squared_if_defined(returns: pd.Series, benchmark: pd.Series, **options: A
     return _r_squared(returns, benchmark, **options) if varies(returns) else math.nan
 
 
-def _mend_ticks(figure: Figure, years: list[int]) -> None:
-    """QuantStats cuts percentages short (5% reads 4%), and under pandas 3.1 names each year's bar for the next."""
-    axes = figure.axes[0]
-    for axis in (axes.xaxis, axes.yaxis):
-        formatter = axis.get_major_formatter()
-        if isinstance(formatter, FuncFormatter) and str(formatter(0, 0)).endswith("%"):
-            axis.set_major_formatter(lambda value, _: f"{round(value * 100, 2):z,g}%")
-    if figure.get_suptitle().startswith("EOY"):
-        places = [round(bar.get_center()[0]) for bar in axes.containers[0]]
-        every = 1 + len(years) // 12
-        axes.set_xticks(places[::every], map(str, years[::every]), rotation=0, ha="center")
-        axes.set(xlim=(places[0] - 0.5, places[-1] + 0.5))
-
-
-def _save(years: list[int], **target: Any) -> None:
-    """Narrow enough to read on a phone. A tight layout and pyplot's `savefig` would draw it three more times."""
-    figure = pyplot.gcf()
-    _mend_ticks(figure, years)
-    height = figure.get_figheight()
-    figure.set_figwidth(6.6)
-    figure.subplots_adjust(left=0.12, right=0.98, bottom=0.65 / height, top=1 - 0.6 / height)
-    figure.savefig(**target, metadata=_NO_METADATA)
-
-
 @contextmanager
-def _mended_quantstats(days: pd.DatetimeIndex) -> Iterator[None]:
-    backend = pyplot.get_backend()
+def _mended_quantstats() -> Iterator[None]:
     with (
-        matplotlib.rc_context(_STYLE),
         warnings.catch_warnings(action="ignore"),  # Short or flat returns leave many of its ratios undefined.
-        patch.object(logging.getLogger("matplotlib.font_manager"), "disabled", True),  # It insists on Arial.
-        patch.object(quantstats.reports, "metrics", _mended_metrics),
-        patch.object(quantstats.reports, "_html_table", partial(_table_with_true_recoveries, days)),
         patch.object(quantstats.stats, "drawdown_details", _drawdowns_from_the_start),
-        patch.object(quantstats.stats, "monthly_returns", _months_of_the_run),
         patch.object(quantstats.stats, "r_squared", _r_squared_if_defined),
-        patch.object(quantstats.plots, "log_returns"),  # Its "log" scale is linear up to 200%, so it is left out.
-        patch.object(Figure, "tight_layout"),
-        patch.object(pyplot, "savefig", partial(_save, days.year.unique().tolist())),
     ):
-        pyplot.switch_backend("svg")
-        try:
-            yield
-        finally:
-            pyplot.switch_backend(backend)
+        yield
 
 
 def write_tearsheet(
-    path: Path, name: str, returns: pd.Series, benchmark: pd.Series, benchmark_name: str, simulated: bool
+    path: Path,
+    name: str,
+    returns: pd.Series,
+    benchmark: pd.Series,
+    benchmark_name: str,
+    simulated: bool,
+    risk_free: pd.Series | float = 0.0,
 ) -> None:
     """`benchmark` has the run's dates, which set the length of a year. Those that follow ruin are left out."""
     year = int(days_a_year(benchmark.index))
-    benchmark = benchmark.reindex(returns.index)
-    if returns.empty or returns.isna().any() or benchmark.isna().any():
+    # Names never enter QuantStats, which takes its columns' labels from them.
+    both = pd.DataFrame({"Strategy": returns, "Benchmark": benchmark, "rate": risk_free}, returns.index, dtype=float)
+    if both.empty or both.isna().any(axis=None):
         raise ValueError(f"The tear sheet of {name} needs its return and the benchmark's on each of its days.")
-    days = pd.DatetimeIndex(returns.index).tz_localize(None).normalize()
-    with atomic(path) as scratch, _mended_quantstats(days):
-        # Names never enter QuantStats, which does not escape them and reads a pair of $ as mathematics.
-        quantstats.reports.html(
-            pd.Series(returns.to_numpy(float), days, name="Strategy"),
-            pd.Series(benchmark.to_numpy(float), days, name="Benchmark"),
-            match_dates=False,
-            periods_per_year=year,
-            template_path=TEMPLATES / "quantstats.html",
-            output=scratch,
-        )
-        page = render(
-            "tearsheet.html",
-            title=f"Tear sheet: {name}",
-            subtitle=f"Strategy: {name}, net of costs. Benchmark: {benchmark_name}. A year is {year} days.",
-            simulated=simulated,
-            ruined=f"{days[-1]:%Y-%m-%d}" if total_return(returns) <= -1 else None,
-            sheet=Markup(scratch.read_text(encoding="utf-8")),
-        )
-        scratch.write_text(page, encoding="utf-8")
+    both.index = pd.DatetimeIndex(both.index).tz_localize(None).normalize().rename(None)
+    rate = both.pop("rate")
+    with _mended_quantstats():
+        metrics, rolling = _mended_metrics(both, year, rate), _rolling(both, year, rate)
+    yearly = both.groupby(both.index.year.rename("Year")).agg(total_return)
+    by_year = (100 * yearly[["Benchmark", "Strategy"]]).map(_points)
+    by_year["Won"] = (yearly["Strategy"] >= yearly["Benchmark"]).map({True: "yes", False: "no"})
+    cash = "The Sharpe, Sortino, Omega and alpha are over the" if rate.any() else "There is no"
+    page = render(
+        "tearsheet.html",
+        title=f"Tear sheet: {name}",
+        subtitle=f"Strategy: {name}, net of costs. Benchmark: {benchmark_name}. A year is {year} days.",
+        simulated=simulated,
+        ruined=f"{both.index[-1]:%Y-%m-%d}" if total_return(returns) <= -1 else None,
+        note=f"{span(both.index)}. Made with QuantStats {quantstats.__version__}, compounded. {cash} risk-free rate.",
+        tables=[
+            Table("Key performance metrics", metrics),
+            Table("Return by year (%)", by_year),
+            Table("Worst drawdowns (%)", _falls(both["Strategy"])),
+        ],
+        charts=tearsheet_charts.all_of(both, yearly, rolling),
+    )
+    write_text(path, page)

@@ -58,6 +58,7 @@ def lines(
     level: float | None = 0,
     dots: pd.DataFrame | None = None,
     ticks: Mapping[float, str] | None = None,
+    shaded: Sequence[tuple[pd.Timestamp, pd.Timestamp]] = (),
 ) -> Chart:
     """A line per column over dates or numbers, a rule at `level`, and optional `dots` in the same colours."""
     places = as_numbers(values.index)
@@ -65,7 +66,11 @@ def lines(
     if ticks is not None:
         across = across._replace(ticks=ticks)
     heights = np.append(values.to_numpy(float), [] if level is None else [level])
-    drawing = Drawing(across, number_axis(heights, labels.percent), labels.x, labels.y)
+    up = number_axis(heights, labels.percent)
+    drawing = Drawing(across, up, labels.x, labels.y)
+    for ends in shaded:
+        first, last = as_numbers(pd.DatetimeIndex(ends))
+        drawing.box(first - 0.5, last + 0.5, up.low, up.high, f"{PALETTE[3]}22")
     if level is not None:
         drawing.line([across.low, across.high], [level, level], SOFT, 0.6)
     for name in reversed(values.columns):  # The first column ends on top.
@@ -131,3 +136,18 @@ def side_bars(labels: Labels, values: pd.DataFrame, colours: Mapping[str, str]) 
             top = 0.15 - row - number * depth
             drawing.box(0, length, top - 0.85 * depth, top, colours[name])
     return _chart(labels, drawing, {name: colours[name] for name in values} if len(values.columns) > 1 else {})
+
+
+def heat_map(title: str, values: pd.DataFrame) -> Chart:
+    """A cell for each value that is known: green above zero and red below, the deeper the larger."""
+    rows, count = values.shape
+    across = Axis(-0.5, count - 0.5, dict(enumerate(values.columns)))
+    up = Axis(0.5 - rows, 0.5, {-row: str(name) for row, name in enumerate(values.index)})
+    drawing, largest = Drawing(across, up, "", "", height=_ROW * 0.7 * rows, grid=False), values.abs().max(axis=None)
+    for (row, column), value in np.ndenumerate(values.to_numpy(float)):
+        if np.isfinite(value):
+            opacity = round(160 * abs(value) / (largest or 1))
+            colour = f"{PALETTE[2 if value > 0 else 3]}{opacity:02x}"
+            drawing.box(column - 0.48, column + 0.48, -row - 0.47, 0.47 - row, colour)
+            drawing.label(column, -row - 0.15, f"{value:z.1f}" if abs(value) < 9.95 else f"{value:.0f}", "middle")
+    return Chart(title, drawing.svg("cells"))

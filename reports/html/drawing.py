@@ -75,12 +75,15 @@ def date_axis(days: np.ndarray) -> Axis:
 class Drawing:
     """Takes values on its two axes. With no ticks up its side, its grid is upright and it fills the width."""
 
-    def __init__(self, across: Axis, up: Axis, x_label: str, y_label: str, height: float = 148) -> None:
+    def __init__(
+        self, across: Axis, up: Axis, x_label: str, y_label: str, height: float = 148, grid: bool = True
+    ) -> None:
         self._across, self._up, self._height, self._left = across, up, height, 50 if up.ticks else _RIGHT
         self._parts: list[Markup] = []
         floor = _TOP + height
         for tick, name in up.ticks.items():
-            self.line([across.low, across.high], [tick, tick], _GRID, 0.6)
+            if grid:
+                self.line([across.low, across.high], [tick, tick], _GRID, 0.6)
             self._text(self._left - 4, self._y(tick) + 2.8, name, "end")
         for tick, name in across.ticks.items():
             self._path([self._x(tick)] * 2, [floor, floor + 3.5], SOFT, 0.7)
@@ -122,9 +125,9 @@ class Drawing:
         dot = '<circle cx="{:.1f}" cy="{:.1f}" r="2.9" fill="{}" stroke="#fff" stroke-width=".7"/>'
         self._parts.append(Markup(dot).format(self._x(x), self._y(y), colour))
 
-    def label(self, x: float, y: float, words: str) -> None:
-        self._text(self._x(x), self._y(y), words, "start")
+    def label(self, x: float, y: float, words: str, anchor: str = "start") -> None:
+        self._text(self._x(x), self._y(y), words, anchor)
 
-    def svg(self) -> Markup:
-        frame = '<svg viewBox="0 0 {} {:.0f}" font-size="9" fill="{}" stroke-linejoin="round">{}</svg>'
-        return Markup(frame).format(_WIDTH, _TOP + self._height + _BOTTOM, SOFT, Markup().join(self._parts))
+    def svg(self, css_class: str = "") -> Markup:
+        frame = '<svg class="{}" viewBox="0 0 {} {:.0f}" font-size="9" fill="{}" stroke-linejoin="round">{}</svg>'
+        return Markup(frame).format(css_class, _WIDTH, _TOP + self._height + _BOTTOM, SOFT, Markup().join(self._parts))

@@ -1,6 +1,6 @@
-"""Tear sheets, drawn in other processes: quantstats is slow, and is not safe in threads.
+"""Tear sheets, drawn in another process: quantstats takes over a second to import, and is not safe in threads.
 
-The pool is loky's, because multiprocessing would run the user's script again in each worker.
+The pool is loky's, because multiprocessing would run the user's script again in the worker.
 """
 
 from __future__ import annotations
@@ -19,11 +19,9 @@ from loky import get_reusable_executor
 
 from switchnet.reports.results import Run
 from switchnet.runners.run_folder.names import TEARSHEET
-from switchnet.threads import cores
 
-_MOST_WORKERS = 4
 _IDLE_SECONDS = 600
-"""Workers wait this long for the next run, since starting one costs as much as drawing a sheet."""
+"""The worker waits this long for the next run, since starting it costs as much as drawing five sheets."""
 
 
 def _end_with(parent: int) -> None:
@@ -41,19 +39,18 @@ def _start_worker(parent: int) -> None:
 
 
 def _pool() -> Executor:
-    workers = min(cores(), _MOST_WORKERS)
-    return get_reusable_executor(workers, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),))
+    return get_reusable_executor(1, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),))
 
 
 def warm_up() -> None:
-    """Have the workers load quantstats now, while the data is being read on one core."""
+    """Have the worker load quantstats now, while the data is being read on one core."""
     _pool().submit(int)
 
 
-def _draw(path: Path, name: str, returns: pd.Series, benchmark: pd.Series, label: str, simulated: bool) -> None:
+def _draw(path: Path, name: str, returns: pd.DataFrame, benchmark: pd.Series, label: str, simulated: bool) -> None:
     from switchnet.reports.tearsheet import write_tearsheet
 
-    write_tearsheet(path, name, returns, benchmark, label, simulated)
+    write_tearsheet(path, name, returns["net"], benchmark, label, simulated, returns.get("risk_free", 0.0))
 
 
 @contextmanager
@@ -61,7 +58,7 @@ def drawing_sheets(folder: Path, run: Run) -> Iterator[None]:
     """Each model's sheet is drawn while the block runs. Leaving it waits for them."""
     benchmark = run.market["benchmark"], run.benchmark, run.simulated
     sheets = {
-        name: _pool().submit(_draw, folder.absolute() / name / TEARSHEET, name, model.returns["net"], *benchmark)
+        name: _pool().submit(_draw, folder.absolute() / name / TEARSHEET, name, model.returns, *benchmark)
         for name, model in run.models.items()
     }
     try:

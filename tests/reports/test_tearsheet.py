@@ -40,7 +40,7 @@ def test_the_sheet_ties_with_the_report_and_with_quantstats_own_functions(sheet,
     ]:
         assert printed(page)[theirs] == report.table("Models").loc["m", ours] == expected
     assert list(page.table("Return by year (%)")["Strategy"] + "%") == list(report.table("Return").loc["m"])
-    (bars,) = page.root.xpath("//svg[.//text[starts-with(., 'EOY')]]")
+    (bars,) = page.root.xpath("//*[@aria-label='Return by year']")
     assert [text for text in bars.xpath(".//text/text()") if text.isdigit()] == ["2013", "2014", "2015"]
     assert "Simulated" not in page.text
 
@@ -65,7 +65,7 @@ def test_a_short_run_shows_nothing_of_the_time_before_and_after_it(sheet):
         "2013-03-04": "2013-03-06",
     }
     assert printed(page)["Max DD Period End"] == "not yet"
-    (heat_map,) = page.root.xpath("//svg[.//text[contains(., 'Monthly Returns (%)')]]")
+    (heat_map,) = page.root.xpath("//*[@aria-label='Monthly returns (%)']")
     assert len([text for text in heat_map.xpath(".//text/text()") if "." in text]) == 4  # March to June
 
 
@@ -81,6 +81,16 @@ def test_trailing_rows_cover_the_period_that_they_name(sheet, make):
 def test_with_a_real_beta_the_treynor_ratio_is_a_years_return_over_it(sheet, make):
     net = make.noise(1, days=900).iloc[:504] / 2
     assert printed(sheet(net))["Treynor Ratio"] == f"{(np.prod(1 + net) ** 0.5 - 1) / 0.5:.2%}"
+
+
+def test_a_book_that_earns_interest_has_its_ratios_over_that_rate(make, read, tmp_path):
+    net, benchmark, stats = make.series(NOISE), make.noise(1, days=600), tearsheet.quantstats.stats
+    rate = make.series(np.linspace(0, 4e-4, 600))
+    write_tearsheet(tmp_path / "sheet.html", "m", net, benchmark, "Index", False, rate)
+    table = read(tmp_path / "sheet.html").table("Key performance metrics")
+    assert list(table.loc["Sharpe"]) == [f"{stats.sharpe(each - rate):.2f}" for each in (benchmark, net)]
+    assert float(table.loc["Sortino", "Strategy"]) == round(stats.sortino(net - rate), 2)
+    assert table.loc["CAGR", "Strategy"] == f"{stats.cagr(net):.2%}"
 
 
 def test_ruin_is_stated_and_the_benchmark_stops_with_it(sheet, make):
