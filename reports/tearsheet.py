@@ -136,7 +136,7 @@ def _falls(returns: pd.Series) -> pd.DataFrame:
 def _rolling(both: pd.DataFrame, year: int, risk_free: pd.Series) -> dict[str, pd.DataFrame]:
     """By the chart's title. Most are over half a year."""
     stats, half = quantstats.stats, math.ceil(year / 2)
-    options = {"rolling_period": half, "periods_per_year": year}
+    options: dict[str, Any] = {"rolling_period": half, "periods_per_year": year}
     returns, over_cash = both["Strategy"], both["Strategy"] - risk_free
     betas = {
         name: stats.rolling_greeks(returns, both["Benchmark"], days)["beta"]
