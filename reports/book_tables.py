@@ -15,7 +15,7 @@ from switchnet.feeds.universe import median_volume
 from switchnet.reports.results import ModelResult
 from switchnet.reports.stats.drawdowns import share_of_peak, worst_falls
 from switchnet.reports.stats.holdings import holdings, opening_equity
-from switchnet.strategies.ledger import DELISTED
+from switchnet.strategies.ledger import DELISTED, OUTSIDE
 from switchnet.strategies.risk import impact_cost
 
 
@@ -32,7 +32,7 @@ class _Days:
 
 def with_book_tables(result: ModelResult, market: Market) -> ModelResult:
     """The result with its `stocks`, `drawdowns` and, where the market allows, `sectors` and `impact`."""
-    returns, fills = result.returns, result.fills
+    returns, fills = result.returns, result.fills[result.fills["ticker"].isin(market.tickers)]
     if fills.empty or returns.empty:
         return result
     book, opening = holdings(market, fills, returns), opening_equity(returns)[:, None]
@@ -40,9 +40,15 @@ def with_book_tables(result: ModelResult, market: Market) -> ModelResult:
     names = pd.DataFrame({"ticker": np.array(market.tickers)[book.stocks], "sector": sectors})
     held = book.shares[:-1] / opening
     days = _Days(names, held * book.marks[:-1], held * np.diff(book.marks, axis=0))
+    is_long = np.where(held == 0, book.shares[1:], held) >= 0
+    # A user's own orders are filled at any price, and gain or lose from there to the close.
+    outside = fills[(fills["reason"] == OUTSIDE) & fills["date"].isin(returns.index)]
+    rows, columns = returns.index.get_indexer(outside["date"]), pd.Index(names["ticker"]).get_indexer(outside["ticker"])
+    to_close = outside["shares"] * book.marks[rows + 1, columns] - outside["value"]
+    np.add.at(days.gains, (rows, columns), to_close.to_numpy() / opening[rows, 0])
     stocks = names.assign(
-        long=days.gains.sum(axis=0, where=held > 0),
-        short=days.gains.sum(axis=0, where=held < 0),
+        long=days.gains.sum(axis=0, where=is_long),
+        short=days.gains.sum(axis=0, where=~is_long),
         weight=np.nan if result.ruined else book.shares[-1] * book.marks[-1] / returns["equity"].iloc[-1],
         volume=np.nan,
     )

@@ -69,6 +69,8 @@ class ModelResult:
     """Set by the `Run` that holds it, so that ruin, or a cut to fewer dates, leaves its year as it was."""
     benchmark: pd.Series | None = None
     """The run's, also set by it."""
+    mandate: float = 0.0
+    """Long less short, if the run's settings fix it. Also set by the run."""
 
     @property
     def year(self) -> float:
@@ -77,9 +79,9 @@ class ModelResult:
 
     @cached_property
     def exposure(self) -> float:
-        """Long less short, as a share of equity: the mean of its targets. It is 0 for a dollar-neutral book."""
-        if self.benchmark is None or self.weights.empty:
-            return 0.0
+        """Long less short, as a share of equity: its mandate, or else the mean of its targets. 0 if it is neutral."""
+        if self.mandate or self.benchmark is None or self.weights.empty:
+            return self.mandate
         net = round(float(self.weights["weight"].sum()) / self.weights["date"].nunique(), 2)
         return net if abs(net) >= _NEUTRAL else 0.0
 
@@ -145,8 +147,10 @@ class Run:
 
     def __post_init__(self) -> None:
         year, benchmark = days_a_year(self.market.index), self.market["benchmark"]
+        get = self.settings.get
+        mandate = 0 if get("portfolio") or get("target_volatility") else round(get("long", 0) - get("short", 0), 9)
         models = {
-            name: replace(model, run_year=model.run_year or year, benchmark=benchmark)
+            name: replace(model, run_year=model.run_year or year, benchmark=benchmark, mandate=mandate)
             for name, model in self.models.items()
         }
         object.__setattr__(self, "models", models)  # the class is frozen

@@ -1,4 +1,4 @@
-"""What was held each day, rebuilt from the fills and the prices, and where the gains came from."""
+"""What was held each day, rebuilt from the fills and the prices."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import pandas as pd
 from switchnet.feeds.doubts import FAR
 from switchnet.feeds.market import Market
 from switchnet.feeds.moves import bad_ticks
+from switchnet.strategies.ledger import OUTSIDE
 
 BOOKED = "booked"
 _DUST = 1e-9
@@ -28,8 +29,9 @@ class Holdings:
 
 
 def opening_equity(returns: pd.DataFrame) -> np.ndarray:
-    equity = returns["equity"].to_numpy()
-    return np.r_[equity[0] / (1 + returns["net"].iloc[0]), equity[:-1]]
+    """Each day's, with any deposit of that morning."""
+    opening = returns["equity"].shift() + returns.get("deposit", 0)
+    return np.r_[returns["equity"].iloc[0] / (1 + returns["net"].iloc[0]), opening.iloc[1:]]
 
 
 def _shares_held(marks: np.ndarray, rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -50,18 +52,23 @@ def _shares_held(marks: np.ndarray, rows: np.ndarray, columns: np.ndarray, value
 
 
 def holdings(market: Market, fills: pd.DataFrame, returns: pd.DataFrame) -> Holdings:
-    """Of the fills, only date, ticker and value are used."""
+    """Of the strategy's own fills, only the dollars are used. Feeds that are not stocks are left out."""
+    fills = fills[fills["ticker"].isin(market.tickers)]
     first, last = market.dates.get_loc(returns.index[0]) - 1, market.dates.get_loc(returns.index[-1])
     columns, names = pd.factorize(fills["ticker"])
     stocks = pd.Index(market.tickers).get_indexer(names)
     rows, values = market.dates.get_indexer(fills["date"]) - first, fills["value"].to_numpy(float)
     marks = market.bars.mark[first : last + 1].take(stocks, axis=1)
-    shares = _shares_held(marks, rows, columns, values)
+    at_marks = values
+    if (outside := fills["reason"] == OUTSIDE).any():
+        at_marks = np.where(outside, fills["shares"] * marks[rows, columns], values)
+    shares = _shares_held(marks, rows, columns, at_marks)
 
     # The book is valued at the marks, with two exceptions for closes in doubt. They cannot ruin it,
     # and on its last day they are real.
     opening = opening_equity(returns)
-    spent = np.bincount(rows, values, len(marks)) + np.r_[0, returns["cost"] * opening]
+    outgoings = (returns["cost"] - returns.get("interest", 0)) * opening - returns.get("deposit", 0)
+    spent = np.bincount(rows, values, len(marks)) + np.r_[0, outgoings]
     cash = opening[0] - spent.cumsum()
     worth_next_day = cash[:-1] + np.einsum("ds,ds->d", shares[:-1], marks[1:])
     for day in np.flatnonzero(worth_next_day <= 0):

@@ -10,8 +10,9 @@ import pandas as pd
 from switchnet.feeds.calendar import USUAL_YEAR
 from switchnet.feeds.market import Market
 from switchnet.reports.stats.holdings import Holdings, holdings
+from switchnet.strategies.book import cash_rates
 from switchnet.strategies.ledger import DELISTED, RETRIED
-from switchnet.strategies.risk import recent_year
+from switchnet.strategies.risk import most_traded, recent_year
 from switchnet.strategies.terms import Terms
 
 TOLERANCE = 1e-9
@@ -41,6 +42,7 @@ def ledger_fault(
         {
             "equity differs from the fills'": (returns["equity"] - rebuilt.equity[1:]) / rebuilt.scale[1:],
             "a stock was traded when it could not be": rebuilt.untradable_fills(),
+            "a fill is larger than --max-participation allows": (rebuilt.shares_of_limit - 1).clip(lower=0),
             "a fill misses its target weight": rebuilt.missed_targets(weights),
         }
     )
@@ -67,7 +69,7 @@ def _gaps_within_tables(terms: Terms, returns: pd.DataFrame, fills: pd.DataFrame
     growth = returns["equity"] / returns["equity"].shift(fill_value=terms.capital) - 1
     return {
         "the net return differs from the change in equity": returns["net"] - growth,
-        "net is not gross less cost": returns["net"] - returns["gross"] + returns["cost"],
+        "net is not gross less cost": returns["net"] - returns["gross"] + returns["cost"] - returns.get("interest", 0),
         "the legs do not add up to gross": returns["gross"] - returns["long"] - returns["short"],
         "a fill's cost is not the stated rate": miscosted.set_axis(fills["date"]) / terms.capital,
     }
@@ -88,9 +90,22 @@ class _Rebuilt:
         short = -np.minimum(self._values, 0).sum(axis=1)
         borrow = np.r_[0, (short * terms.borrow_bps / 1e4 / self._years)[:-1]]
         paid = np.bincount(self._rows, (fills["value"] + fills["cost"]).to_numpy(float), len(dates))
-        self._cash = terms.capital - np.cumsum(paid + borrow)
+        rates = cash_rates(market, terms) or {}
+        accrued = np.cumprod([1, *(1 + rates.get(date, 0.0) for date in dates[1:].to_numpy("datetime64[D]"))])
+        self._cash = accrued * (terms.capital - np.cumsum((paid + borrow) / accrued))
         self.equity = self._cash + self._values.sum(axis=1)
         self.scale = np.maximum(self.equity, terms.capital)
+        self.shares_of_limit = self._shares_of_limit()
+
+    def _shares_of_limit(self) -> pd.Series:
+        """Each fill over the most that could be traded that day: 1 if it was cut down to that, and 0 with no limit."""
+        shares, sizes = np.zeros(len(self._fills)), self._fills["value"].abs().to_numpy()
+        if self._terms.max_participation:
+            for row, own in self._fills.groupby(self._rows).indices.items():
+                bars, stocks = self._bars.through(self._first + row), self._book.stocks[self._columns[own]]
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    shares[own] = sizes[own] / most_traded(bars, stocks, self._terms.max_participation)
+        return pd.Series(np.where(self._fills["reason"] == DELISTED, 0, shares), self._fills["date"])
 
     def _year_lengths(self) -> np.ndarray:
         """For each night's borrow fee, as measured at the last trade."""
@@ -126,7 +141,9 @@ class _Rebuilt:
         equity = np.zeros(len(self._dates))
         for row in np.unique(rows):
             equity[row] = self._sizing_equity(row)
-        return pd.Series((self._values[rows, columns] - targets * equity[rows]) / self.scale[rows], orders["date"])
+        missed = (self._values[rows, columns] - targets * equity[rows]) / self.scale[rows]
+        cut_short = (self.shares_of_limit.to_numpy()[ordered] >= 1 - TOLERANCE) & (missed * orders["value"] < 0)
+        return pd.Series(np.where(cut_short, 0, missed), orders["date"])
 
     def needed_special_rules(self, until: pd.Timestamp) -> bool:
         """Whether by that day a traded stock had been halted or in doubt, or a fee had met a year of other length."""
