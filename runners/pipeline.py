@@ -33,7 +33,7 @@ from switchnet.progress import Track, silent
 from switchnet.reports.book_notes import book_notes
 from switchnet.reports.book_tables import with_book_tables
 from switchnet.reports.results import ModelResult, Run
-from switchnet.reports.stats.performance import sharpe
+from switchnet.reports.stats.performance import excess, sharpe
 from switchnet.runners.job import Job
 from switchnet.runners.memo import Memo
 from switchnet.runners.run_folder.claiming import claim
@@ -180,7 +180,7 @@ def outcome_of(job: Job, forecaster: Forecaster, scored: Scored, ledger: Ledger)
 def _sharpe_alone(job: Job, alone: Alone) -> float:
     member, terms = ScoreTable(alone.scores, job.universe), replace(job.settings, engine="panel")
     try:
-        return sharpe(backtest(job.market, member, terms, job.days).returns["net"])
+        return sharpe(excess(backtest(job.market, member, terms, job.days).returns))
     except DataError:  # one member's constant scores must not stop the ensemble's run
         return np.nan
 

@@ -9,6 +9,7 @@ from typing import Any
 from switchnet.errors import DataError, SettingsError
 from switchnet.feeds.hashes import SCORING_ROLES, data_hashes
 from switchnet.feeds.market import Market
+from switchnet.feeds.sources import Source
 from switchnet.models.folds import Period, has_history
 from switchnet.models.forecaster import Forecaster
 from switchnet.models.manifest import GIVEN
@@ -29,14 +30,17 @@ def stored_settings(run: StoredRun, changes: Mapping[str, Any], *allowed: type[O
     changes = convert(changes)
     if refused := sorted(changes.keys() - set(setting_names(*allowed))):
         raise SettingsError(f"{flag(refused[0])} cannot change for a finished run. Start a new one.")
+    new = changes.pop("scores", {})
     # Whatever the data, the run's fits serve from its own start.
     settings = resolve_settings(run.path(names.SETTINGS), start=run.settings()["start"], **changes)
     not_stored = {key for key, source in settings.sources if isinstance(source, str) and source == IN_MEMORY}
     settings = replace(settings, **{key: tables for key, tables in run.in_memory.items() if key in not_stored})
-    if not settings.scores and "scores" not in changes:
-        return settings
-    own = resolve_settings(run.path(names.SETTINGS)).scores or {}
-    new = changes.get("scores", {})
+    return _with_scores(run, settings, new) if settings.scores or new else settings
+
+
+def _with_scores(run: StoredRun, settings: Settings, new: dict[str, Source]) -> Settings:
+    """The run's own copy of each table of scores, unless there is a `new` one of its name."""
+    own = settings.scores or {}
     if new.keys() == {SCORES} and len(own) == 1:  # a path with no name, for the run's only table
         new = dict(zip(own, new.values(), strict=True))
     if unknown := new.keys() - own.keys():

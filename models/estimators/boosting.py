@@ -33,6 +33,8 @@ OPTIONS = {
 LEAVES_OF_LEAST_SIZE, FEWEST_IN_LEAF = 400, 20
 """Returns are nearly all noise, so a leaf must hold a fixed share of the rows."""
 OBJECTIVES = {"median": "binary", "residual": "regression"}
+_ROWS_PER_THREAD = 50_000
+"""With fewer, threads spend longer waiting for each other than they save."""
 _ENDING = ".json"
 
 
@@ -58,7 +60,7 @@ class BoostedTrees(Estimator):
             "objective": OBJECTIVES[self.recipe.label],
             "min_data_in_leaf": max(len(table) // LEAVES_OF_LEAST_SIZE, FEWEST_IN_LEAF),
             "seed": seed % 2**31,
-            "num_threads": cores(),
+            "num_threads": min(cores(), len(table) // _ROWS_PER_THREAD + 1),
         }
         return lightgbm.train(options, lightgbm.Dataset(table, labels), TREES)
 

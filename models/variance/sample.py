@@ -10,7 +10,6 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
-from statsmodels.regression.linear_model import OLS
 
 from switchnet.errors import DataError
 from switchnet.feeds.bars import HISTORY
@@ -101,7 +100,7 @@ def baselines(sample: Sample, train: range) -> dict[str, np.ndarray]:
 
     def regression(regressors: np.ndarray) -> np.ndarray:
         design = np.column_stack([np.ones(len(regressors)), regressors])
-        return np.maximum(OLS(sample.target[train], design[train]).fit().predict(design), 0)
+        return np.maximum(design @ np.linalg.lstsq(design[train], sample.target[train])[0], 0)
 
     return {
         LAST_MONTH: sample.past[:, 2],

@@ -9,7 +9,7 @@ from support import outcome, small_market
 from switchnet import cache
 from switchnet.errors import SettingsError
 from switchnet.models.registry import parse_model
-from switchnet.models.user_code import load_class
+from switchnet.models.own.files import load_definition
 from switchnet.runners.trust import remember, require_trust
 
 MARKET = small_market()
@@ -74,7 +74,7 @@ def test_an_edit_anywhere_in_the_users_code_is_run_and_changes_the_digest(tmp_pa
     signs, digests = [], []
     for sign in (1, 2, 1):  # edits of one length, within one second
         (tmp_path / file).write_text(text.format(sign))
-        digests.append(load_class(tmp_path / "net.py", "Net", lambda cls: signs.append(cls.sign())).digest)
+        digests.append(load_definition(tmp_path / "net.py", "Net", lambda cls: signs.append(cls.sign())).digest)
     assert signs == [1, 2, 1]
     assert digests[0] == digests[2] != digests[1]
 
@@ -86,7 +86,7 @@ def test_the_users_own_imports_are_left_as_they_were_and_an_edited_helper_loses_
     import my_helper
 
     model = parse_model(f"{tmp_path}/net.py:Net")
-    remember(model, load_class(model.file, "Net", lambda cls: None).files)
+    remember(model, load_definition(model.file, "Net", lambda cls: None).files)
     assert sys.modules.pop("my_helper") is my_helper
     require_trust(model)
     (tmp_path / "my_helper.py").write_text("class Net: edited = True")

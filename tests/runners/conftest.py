@@ -8,10 +8,13 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def finished(data, tmp_path_factory):
+def finished(data, tmp_path_factory, real_sheets):
     """A run folder with switching and momentum, and what its command printed. Tests must not change it."""
     folder = tmp_path_factory.mktemp("runs") / "first"
-    result = cli("run", "--data", data, "--model", "switching", "--model", "momentum", *QUICK_FLAGS, "--out", folder)
+    with real_sheets():
+        result = cli(
+            "run", "--data", data, "--model", "switching", "--model", "momentum", *QUICK_FLAGS, "--out", folder
+        )
     assert result.exit_code == 0, result.output
     return folder, result.output
 
