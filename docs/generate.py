@@ -58,7 +58,8 @@ ANY_OF_SEVERAL = ("model", "scores", "blend", "portfolio")
 
 
 def _row(name: str, setting: Setting) -> str:
-    return f"| `{flag(name)}` | {setting.shown_default} | {setting.help}{setting.shown_choices} |"
+    option = f"{name}=" if name == "portfolio" else flag(name)  # a function can come only from Python
+    return f"| `{option}` | {setting.shown_default} | {setting.help}{setting.shown_choices} |"
 
 
 def settings_page() -> str:

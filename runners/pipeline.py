@@ -103,7 +103,7 @@ def check_books(job: Job, walk: WalkForward, forecaster: Forecaster) -> None:
     for day in job.decisions:
         if forecaster.history:  # its scores may not exist yet, but its universe does
             check_size(len(walk.universes[day]), bars.dates[day], job.settings)
-        elif (forecast := forecaster.forecast(bars.through(day))) is not None:
+        elif not job.settings.portfolio and (forecast := forecaster.forecast(bars.through(day))) is not None:
             target_weights(bars.through(day), forecast, job.settings, forecaster.name)
 
 
