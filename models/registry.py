@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from switchnet.errors import SettingsError
-from switchnet.models.own import LABEL
+from switchnet.models.own.objects import LABEL, label_of
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,6 @@ def model_texts(given: Any) -> list[str]:
         return [text for item in given for text in model_texts(item)]
     if not isinstance(given, Mapping):
         raise SettingsError(f'model is {given!r}. Give it a name for the results, as model={{"mine": ...}}.')
-    from switchnet.models.own.objects import label_of  # it loads pandas
-
     for name, thing in given.items():
         if not isinstance(thing, str) or thing != name:
             check_name(str(name), f"The model {name}")

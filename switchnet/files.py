@@ -1,4 +1,7 @@
-"""Writing files that are whole or absent, and that are safe to open in a spreadsheet."""
+"""Writing files that are whole or absent, and that are safe to open in a spreadsheet.
+
+pandas and Arrow are loaded only for a table, so that `--help` is instant.
+"""
 
 from __future__ import annotations
 
@@ -9,17 +12,17 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
-import pyarrow as pa
-from pyarrow import csv
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FORMULA_START = r"'*[=+\-@\t\r]"
 _FORMULA = re.compile(f"^(?={_FORMULA_START})")
 _TYPES = {
-    "date": pa.timestamp("ns"),
-    **dict.fromkeys(("ticker", "sector", "industry", "reason"), pa.string()),
-    **dict.fromkeys(("seed", "year", "step"), pa.int64()),
+    "date": "timestamp[ns]",
+    **dict.fromkeys(("ticker", "sector", "industry", "reason"), "string"),
+    **dict.fromkeys(("seed", "year", "step"), "int64"),
 }
 
 
@@ -58,6 +61,10 @@ def _as_text(values: Iterable[object]) -> list[str]:
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Write the columns, not the index. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    import pandas as pd
+    import pyarrow as pa
+    from pyarrow import csv
+
     columns, words = [], []
     for _, column in table.items():
         if column.dtype.kind == "O":
@@ -76,6 +83,9 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
 
 def read_csv(path: Path) -> pd.DataFrame:
     """Read back exactly what `write_csv` wrote."""
+    import pyarrow as pa
+    from pyarrow import csv
+
     options = csv.ConvertOptions(column_types=_TYPES, null_values=[""])
     stored = csv.read_csv(path, convert_options=options, parse_options=csv.ParseOptions(newlines_in_values=True))
     # A column of whole numbers, or of none, was written from floats.

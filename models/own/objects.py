@@ -11,6 +11,7 @@ import copy
 import hashlib
 import io
 import pickle
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -21,9 +22,9 @@ import cloudpickle
 
 from switchnet import cache
 from switchnet.errors import SettingsError
-from switchnet.models.own import LABEL
 from switchnet.models.own.files import is_users
 
+LABEL = re.compile(r"python:[0-9a-f]{24}")
 _held: dict[str, Any] = {}
 
 
