@@ -94,7 +94,11 @@ def _while_scored(settings: Settings, market: Market, days: range, given: GivenS
         return days
     dates, later = market.bars.dates, given.days[(given.days > unserved[0]) & (given.days < days.stop)]
     if len(later) or unserved[0] < days.start:
-        turn = f"{settings.rebalance} rebalance" if settings.tranches == 1 else f"turn of the {settings.tranches} --tranches"
+        turn = (
+            f"{settings.rebalance} rebalance"
+            if settings.tranches == 1
+            else f"turn of the {settings.tranches} --tranches"
+        )
         other = "run the tables apart" if settings.score_dates else _OTHER_SCHEDULE
         raise DataError(
             f"{given.flag} has nothing for {len(unserved)} of {len(decisions)} rebalances, first on "

@@ -8,8 +8,8 @@ from support import outcome, small_market
 
 from switchnet import cache
 from switchnet.errors import SettingsError
-from switchnet.models.registry import parse_model
 from switchnet.models.own.files import load_definition
+from switchnet.models.registry import parse_model
 from switchnet.runners.trust import remember, require_trust
 
 MARKET = small_market()
