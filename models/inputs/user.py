@@ -11,6 +11,8 @@ from switchnet.feeds.bars import Bars
 from switchnet.feeds.features import Features
 from switchnet.models.ranks import known_normal_scores
 
+VIX_INPUTS = 23
+
 
 def _today(features: Features | None, stocks: np.ndarray, columns: Sequence[str], flag: str) -> np.ndarray:
     present = () if features is None else features.columns
@@ -28,6 +30,15 @@ def stock_features(bars: Bars, stocks: np.ndarray, columns: Sequence[str]) -> np
 def market_features(bars: Bars, columns: Sequence[str]) -> np.ndarray:
     """[column], NaN where unknown."""
     return _today(bars.market_features, np.zeros(1, int), columns, "--market-features")[0]
+
+
+def market_emphasis(inputs: int, own: int) -> np.ndarray:
+    """[input]: the deviation to which each market input is scaled. The last `own` are the user's.
+
+    VIX enters 23 times over, so the noise of training averages out of it. A lone feature would be drowned beside it,
+    and lose any comparison. So the user's features together get as much variance as VIX has.
+    """
+    return np.r_[np.ones(inputs - own), np.full(own, max(VIX_INPUTS / max(own, 1), 1) ** 0.5)]
 
 
 def refuse_unknown_market_features(model: str, columns: Sequence[str], dates: np.ndarray, inputs: np.ndarray) -> None:

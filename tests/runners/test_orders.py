@@ -112,3 +112,63 @@ def test_holdings_count_once_and_bans_hold_however_they_are_spelled(ranked, tmp_
     (banned := tmp_path / "banned.txt").write_text("NYSE:S00\n")
     expected = {("S10", "sell"): 40, ("S01", "short"): 2000, ("S18", "buy"): 1000, ("S19", "buy"): 700}
     assert trades(ranked, positions=held, no_short=banned) == expected
+
+
+def held(**shares):
+    return pd.Series(shares, name="shares")
+
+
+def test_orders_come_in_lots_above_a_least_value_and_leave_ignored_holdings_alone(ranked):
+    assert set(trades(ranked, lot=300).values()) == {900}
+    assert switchnet.orders(ranked, 1000, as_of="2021-03-31", lot=0.001).table["shares"].tolist() == [2.475] * 4
+    positions = held(S19=995, S18=150, S10=250, S05=30, SPY=70)
+    assert trades(ranked, positions=positions, ignore=["spy", "S05", "S00"], lot=100, min_trade=25_000) == {
+        ("S01", "short"): 1000,
+        ("S18", "buy"): 800,
+    }
+    with pytest.raises(switchnet.InputError, match="SPX"):
+        trades(ranked, positions=positions, ignore=["SPY", "SPX"])
+
+
+def test_orders_show_the_book_they_lead_to_and_flag_large_trades_and_restated_prices(ranked):
+    close = CLOSE.to_numpy() * np.where((KEYS["ticker"] == "S18") & (KEYS["date"] > "2021-03-15"), 1.01, 1)
+    prices = KEYS.assign(close=CLOSE, adj_close=close, volume=np.where(KEYS["ticker"] == "S00", 1e4, 1e6))
+    run = switchnet.replay(ranked, ranked.parent / "at once", lag=0, rebalance="weekly")[0]
+    result = switchnet.orders(run, 404_000, as_of="2021-03-31", prices=prices, positions=held(S19=-500), min_trade=1)
+    assert result.table.drop(columns=["price", "weight", "score", "participation"]).to_numpy().tolist() == [
+        ["S00", "short", 1000, 0, -1000, 101_000, 50.5, "large"],
+        ["S01", "short", 1000, 0, -1000, 101_000, 50.5, ""],
+        ["S19", "cover", 500, -500, 1000, 50_500, 25.25, ""],
+        ["S18", "buy", 1000, 0, 1000, 101_000, 50.5, "restated"],
+        ["S19", "buy", 1000, -500, 1000, 101_000, 50.5, ""],
+    ]
+    assert (result.gross, result.net, result.turnover, result.cost) == (1, 0, 1.125, 227.25)
+    assert str(result.next_rebalance) == "2021-04-01"  # Good Friday follows
+    assert not any("restated" in note or "not those" in note for note in switchnet.orders(run, 1, as_of=DAYS[-1]).notes)
+
+
+@pytest.mark.parametrize("rules", [{"quantile": 0.2}, {"top": 8, "max_weight": 0.08, "max_participation": 4e-3}])
+def test_past_orders_are_the_backtests_trades_under_a_buffer(data, tmp_path, rules):
+    banned = pd.Series(MARKET.tickers[::7])
+    settings = {
+        "model": "momentum",
+        "buffer": 0.15,
+        "lag": 0,
+        "capital": 3e6,
+        "no_short": banned,
+        "start": "2016-09-01",
+    }
+    run = switchnet.run(tmp_path, data=data, **settings, **rules)
+    result = run.models["momentum"]
+    assert (result.weights["weight"][result.weights["ticker"].isin(banned)] > 0).all()
+    for day in result.weights["date"].unique()[1::2]:
+        before, fills = result.fills[result.fills["date"] < day], result.fills[result.fills["date"] == day]
+        shares = before.groupby("ticker")["shares"].sum().round(6)
+        capital = result.returns.loc[day, "equity"] + fills["cost"].sum()
+        table = switchnet.orders(run, capital, as_of=day, positions=shares[shares != 0], lot=1e-6).table
+        value = table["value"].where(table["side"].isin(["buy", "cover"]), -table["value"])
+        assert value.groupby(table["ticker"]).sum().to_dict() == pytest.approx(
+            fills.set_index("ticker")["value"].to_dict(), abs=1
+        )
+    unbuffered = switchnet.replay(run, buffer=0)[0].models["momentum"]
+    assert result.returns["turnover"].sum() < 0.9 * unbuffered.returns["turnover"].sum()

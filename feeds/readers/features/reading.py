@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from switchnet.errors import DataError
 from switchnet.feeds.directory import Directory
@@ -45,7 +46,7 @@ def _values(
     """The columns that hold numbers, and their values: float32 [key, column]."""
     size = len(keys.entries), len(columns)
     refuse_past_memory(f"{name} has {size[0]:,} rows", 4 * size[0] * size[1], "Keep fewer features or years.")
-    values, strays = np.empty(size, np.float32), np.flatnonzero(unplaced(entries))
+    values, strays = np.empty(size, np.float32, order="F"), np.flatnonzero(unplaced(entries))
     filled: list[str] = []
     for column, whole in zip(columns, numbers, strict=True):
         if (lost := ~np.isnan(whole[strays])).any():
@@ -55,6 +56,7 @@ def _values(
         if not np.isnan(kept).all():
             values[:, len(filled)] = kept
             filled.append(column)
+    pa.default_memory_pool().release_unused()
     if not filled:
         raise DataError(f"{name} has no numbers under {some(columns)}. A feature is a column of numbers.")
     return filled, values[:, : len(filled)]
