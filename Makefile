@@ -17,7 +17,7 @@ test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/python -m pip install -q uv
 	$(LOWEST)/bin/uv pip install -q --python $(LOWEST) --compile-bytecode --resolution lowest-direct -e ".[cluster,lightgbm]"
-	$(LOWEST)/bin/uv pip install -q --python $(LOWEST) arch build cvxpy hypothesis ipykernel lxml nbclient openpyxl playwright pytest scikit-learn "setuptools>=77" statsmodels
+	$(LOWEST)/bin/uv pip install -q --python $(LOWEST) arch build cvxpy hypothesis lxml openpyxl playwright pytest scikit-learn "setuptools>=77" statsmodels
 	$(LOWEST)/bin/python -m pytest $(ARGS)
 
 lint: .venv/.dev

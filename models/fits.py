@@ -12,6 +12,7 @@ from switchnet.errors import InputError
 from switchnet.models.folds import Period
 from switchnet.models.inputs.dataset import Dataset
 from switchnet.models.inputs.features import Inputs
+from switchnet.models.inputs.user import market_emphasis
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +32,9 @@ class Member:
         return np.random.default_rng([self.seed, year, purpose, month - 1])  # a trailing 0 changes no draw
 
     def scaler(self, data: Dataset) -> np.ndarray:
-        """[2, input]: the mean and the deviation of the market inputs over the training days."""
+        """[2, input]: the mean of the market inputs over the training days, and what to divide them by."""
         window = data.market[self.train].astype(np.float64)
-        deviation = window.std(axis=0)
+        deviation = window.std(axis=0) / market_emphasis(window.shape[1], data.market_features)
         return np.stack([window.mean(axis=0), np.where(deviation > 0, deviation, 1)]).astype(np.float32)
 
 

@@ -34,6 +34,8 @@ class Dataset:
     targets: np.ndarray
     """float32 [version, row]. Only a placebo has several versions, one for each member. They mean nothing in the
     last days of the bars, which no fold reaches."""
+    market_features: int = 0
+    """How many of the last market inputs are the user's own."""
 
     def rows(self, day: int) -> slice:
         return slice(self.starts[day], self.starts[day + 1])
@@ -75,6 +77,7 @@ def build_dataset(bars: Bars, universes: Mapping[int, np.ndarray], spec: InputSp
         stock=np.empty((rows, width), np.float32),
         market=np.full((len(bars.dates), len(spec.market_columns)), np.nan, np.float32),
         targets=np.empty((1, rows), np.float32),
+        market_features=len(spec.market_features),
     )
 
     def fill(day: int) -> None:
