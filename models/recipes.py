@@ -27,8 +27,10 @@ class Target:
 class Recipe:
     """Everything that decides how one model is fitted. docs/method.md gives the reasons."""
 
+    inputs: str = "paper"
+    """Which stock inputs: the paper's 33, or those and the wide ones."""
     paper_inputs: bool = False
-    """The paper's inputs (cumulated z-scores, levels) in place of normal scores and logs."""
+    """The paper's scaling (cumulated z-scores, levels) in place of normal scores and logs."""
     label: str = Target.label
     horizon: int = Target.horizon
     train_years: int = 5
@@ -124,8 +126,9 @@ PRESETS = {
     "default": Preset(Recipe(), tuning=_FIRST_TUNING),
     "enhanced": Preset(
         Recipe(ensemble=8),
-        terms={"neutralize": True, "tranches": 4, "weighting": "risk", "target_volatility": 0.03},
-        tuning=_FIRST_TUNING,
+        terms={"inputs": "wide", "label": "residual", "window": "expanding"}
+        | {"neutralize": True, "tranches": 4, "weighting": "risk", "target_volatility": 0.03},
+        tuning=Tuning(date(2007, 1, 1), date(2023, 12, 31), trials=300),
     ),
     "paper": Preset(_PAPER, terms={"lag": 0}, exceptions={"attention": _DEEP_PAPER, "ann": _DEEP_PAPER}),
     "slides": Preset(
@@ -139,6 +142,9 @@ class Training(Options):
     """How models are fitted."""
 
     preset: str = option("default", str, "The recipe, and the settings that go with it.", choices=tuple(PRESETS))
+    inputs: str = option(
+        Recipe.inputs, str, "The paper's, or also trend, risk, seasons and volume.", choices=("paper", "wide")
+    )
     label: str = option(
         Recipe.label, str, "Learn who beats the median, or the return less its risks.", choices=("median", "residual")
     )

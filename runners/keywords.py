@@ -46,6 +46,7 @@ class UniverseKeywords(TypedDict, total=False):
 
 class TrainingKeywords(TypedDict, total=False):
     preset: Literal["default", "enhanced", "paper", "slides"] | None
+    inputs: Literal["paper", "wide"] | None
     label: Literal["median", "residual"] | None
     horizon: int | None
     train_years: int | None

@@ -8,7 +8,6 @@ meaning never changes: another meaning is another name.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +16,8 @@ import numpy as np
 from switchnet.feeds.bars import HISTORY, MONTH, Bars
 from switchnet.feeds.calendar import DAY, USUAL_YEAR
 from switchnet.models.inputs import user
+from switchnet.models.inputs.groups import Group, Today
+from switchnet.models.inputs.wide import SEASON_YEARS, WIDE_GROUPS
 from switchnet.models.ranks import normal_scores, z_scores
 from switchnet.models.recipes import Recipe
 
@@ -29,24 +30,16 @@ _LEAST_VARIANCE = 1e-6
 """An index that stands still for a month must not give a log of zero."""
 
 
-@dataclass(frozen=True)
-class Group:
-    columns: tuple[str, ...]
-    build: Callable[[Bars, np.ndarray, bool], np.ndarray]
-    """From the bars, the day's universe and `paper_inputs`: [stock, column], or [column] for the market."""
-    lookback: int = HISTORY
-
-
-def _returns(bars: Bars, stocks: np.ndarray, paper_inputs: bool) -> np.ndarray:
-    prices = bars.mark[_PRICE_ROWS].take(stocks, axis=1)
-    if paper_inputs:
+def _returns(today: Today) -> np.ndarray:
+    prices = today.bars.mark[_PRICE_ROWS].take(today.stocks, axis=1)
+    if today.paper_inputs:
         return z_scores(np.vstack([prices[DAILY] / prices[MONTH], prices[MONTHLY] / prices[-1]])).T
     return normal_scores(prices[:-1] / prices[1:] - 1).T
 
 
-def _january(bars: Bars, stocks: np.ndarray, paper_inputs: bool) -> np.ndarray:
-    middle_of_holding_month = (bars.dates[-1] + 14 * DAY).item()
-    return np.full((len(stocks), 1), middle_of_holding_month.month == 1)
+def _january(today: Today) -> np.ndarray:
+    middle_of_holding_month = (today.bars.dates[-1] + 14 * DAY).item()
+    return np.full((len(today.stocks), 1), middle_of_holding_month.month == 1)
 
 
 def variance_inputs(index: np.ndarray | None, vix: np.ndarray | None, paper_inputs: bool) -> np.ndarray:
@@ -65,18 +58,19 @@ def variance_inputs(index: np.ndarray | None, vix: np.ndarray | None, paper_inpu
     return np.concatenate([realised[1:], implied[:_VIX_DAYS], premiums], dtype=np.float32)
 
 
-def _variance(bars: Bars, stocks: np.ndarray, paper_inputs: bool) -> np.ndarray:
-    return variance_inputs(bars.index, bars.vix, paper_inputs)
+def _variance(today: Today) -> np.ndarray:
+    return variance_inputs(today.bars.index, today.bars.vix, today.paper_inputs)
 
 
 def _lags(name: str, first: int, last: int) -> tuple[str, ...]:
     return tuple(f"{name}_{lag}" for lag in range(first, last + 1))
 
 
-STOCK_GROUPS = {
+PAPER_GROUPS = {
     "returns": Group(_lags("day", 1, 20) + _lags("month", 2, 13), _returns),
     "january": Group(("january",), _january),
 }
+STOCK_GROUPS = PAPER_GROUPS | WIDE_GROUPS
 MARKET_GROUPS = {
     "variance": Group(
         _lags("variance", 2, 13) + _lags("vix", 1, _VIX_DAYS) + _lags("premium", 1, _PREMIUM_MONTHS), _variance
@@ -94,7 +88,7 @@ class InputSpec:
 
     paper_inputs: bool = False
     """Cumulated, z-scored returns and variances in levels, in place of normal scores and logs."""
-    stock: tuple[str, ...] = ("returns", "january")
+    stock: tuple[str, ...] = tuple(PAPER_GROUPS)
     market: tuple[str, ...] = ("variance",)
     features: tuple[str, ...] = ()
     market_features: tuple[str, ...] = ()
@@ -102,9 +96,12 @@ class InputSpec:
 
     @classmethod
     def for_data(cls, bars: Bars, recipe: Recipe) -> InputSpec:
-        """The recipe's inputs, and every feature that the user has given."""
+        """The recipe's inputs that the data can give, and every feature that the user has given."""
+        groups = STOCK_GROUPS if recipe.inputs == "wide" else PAPER_GROUPS
+        has_volume = bars.dollar_volume is not None
         return cls(
             paper_inputs=recipe.paper_inputs,
+            stock=tuple(name for name, group in groups.items() if has_volume or not group.needs_volume),
             features=() if bars.features is None else bars.features.columns,
             market_features=() if bars.market_features is None else bars.market_features.columns,
         )
@@ -129,6 +126,19 @@ class InputSpec:
         return [*(column for name in self.market for column in MARKET_GROUPS[name].columns), *self.market_features]
 
 
+def left_out(bars: Bars, recipe: Recipe) -> list[str]:
+    """What the recipe would use that this data lacks, a sentence each."""
+    notes, years = [], (bars.dates[-1] - bars.dates[0]) // (365 * DAY)
+    if recipe.inputs == "wide" and bars.dollar_volume is None:
+        count = sum(len(group.columns) for group in WIDE_GROUPS.values() if group.needs_volume)
+        notes.append(f"The data has no volume, so the {count} inputs that are made of it are left out.")
+    if recipe.inputs == "wide" and years < SEASON_YEARS:
+        notes.append(f"The seasonal input reads up to {SEASON_YEARS} earlier years, and this data has only {years}.")
+    if recipe.label == "residual" and bars.sectors is None:
+        notes.append("The data has no sectors, so the residual label allows for beta and volatility alone.")
+    return notes
+
+
 @dataclass(frozen=True)
 class Inputs:
     """One day's."""
@@ -142,12 +152,13 @@ class Inputs:
 
 
 def day_inputs(bars: Bars, stocks: np.ndarray, spec: InputSpec) -> Inputs:
-    market = [MARKET_GROUPS[name].build(bars, stocks, spec.paper_inputs) for name in spec.market]
+    today = Today(bars, stocks, spec.paper_inputs)
+    market = [MARKET_GROUPS[name].build(today) for name in spec.market]
     if spec.market_features:
         market.append(user.market_features(bars, spec.market_features))
     if not len(stocks):
         return Inputs(stocks, np.empty((0, len(spec.stock_columns)), np.float32), np.hstack(market, dtype=np.float32))
-    stock = [STOCK_GROUPS[name].build(bars, stocks, spec.paper_inputs) for name in spec.stock]
+    stock = [STOCK_GROUPS[name].build(today) for name in spec.stock]
     if spec.features:
         stock.append(user.stock_features(bars, stocks, spec.features))
     return Inputs(stocks, np.hstack(stock, dtype=np.float32), np.hstack(market, dtype=np.float32))
