@@ -129,3 +129,15 @@ def test_a_cut_table_shows_and_overwrite_takes_only_its_own_files():
         switchnet.load_run("run")
     assert cli("run", "--data", "data", "--model", "reversal", "--out", "run", "--overwrite").exit_code == 0
     assert {path.name for path in Path("run").glob("[!.]*") if path.is_dir()} == {"kept", "reversal"}
+
+
+def test_a_run_of_the_first_enhanced_preset_keeps_its_own_recipe():
+    flags = {"neutralize": True, "tranches": 4, "weighting": "risk", "target_volatility": 0.03}
+    quick = {"data": "data", "model": "linear", "train_years": 1, "steps": 30, "ensemble": 2}
+    expected = switchnet.run(**flags, **quick).models["linear"].weights
+    again = switchnet.run(config="run-enhanced/settings.toml", data="data").models["linear"].weights
+    pd.testing.assert_frame_equal(again, expected)
+    refitted = switchnet.orders("run-enhanced", 1e6, as_of="2018-02-28", data="data")
+    assert any("fitted for 2018" in note for note in refitted.notes)
+    book = expected[expected["date"] == "2018-02-28"].set_index("ticker")["weight"]
+    assert refitted.table.set_index("ticker")["weight"].to_dict() == pytest.approx(book.to_dict())
