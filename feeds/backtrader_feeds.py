@@ -75,7 +75,8 @@ def market_feeds(market: Market, days: range | None = None) -> dict[str, ArrayFe
     for role, closes in ((INDEX, market.index), (VIX, market.vix)):
         if closes is not None:
             known, name = rows[np.isfinite(closes[rows])], f" {role}" if role in market.tickers else role
-            feeds[role] = ArrayFeed(market.bars.dates[known], {"close": closes[known]}, name)
+            columns = {"close": closes[known], "volume": np.zeros(len(known))}  # a plot cannot scale a NaN volume
+            feeds[role] = ArrayFeed(market.bars.dates[known], columns, name)
     return feeds
 
 

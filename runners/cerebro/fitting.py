@@ -59,8 +59,21 @@ class Fitter:
         self._choices, self._data, self._track = choices, data, track
         self.plan = _planned(choices, data)
         self._fewest = fewest_stocks(self.plan.settings) if picks_stocks else 1
-        self.forecaster: Forecaster | None = None
+        self._forecaster: Forecaster | None = None
+        self._periods: set[Period] = set()  # those in which it has scored
         self.notes: list[str] = []
+
+    def __getstate__(self) -> dict[str, object]:
+        """`optstrategy` pickles a finished strategy. A user's own code may not load elsewhere, so it stays behind."""
+        has_own_code = any(model.is_own for model in self.plan.settings.models.values())
+        return vars(self) | ({"_forecaster": None} if has_own_code else {})
+
+    @property
+    def forecaster(self) -> Forecaster | None:
+        """With its fits so far. One that stayed behind is made again, from the cache."""
+        if self._forecaster is None and self._periods:
+            self._forecaster = self._up_to_date(self._made(self.job(), self._data.history()), self._periods)
+        return self._forecaster
 
     def job(self, first: np.datetime64 | None = None) -> Job:
         """On all that has been delivered. It is tested from `first`, or from tomorrow."""
@@ -74,15 +87,17 @@ class Fitter:
     def forecast(self, bars: Bars) -> Forecast | None:
         """None until there is history enough."""
         tomorrow = next_day(bars.dates[-1], self._data.known.bars.dates, self._data.known.calendar)
-        if self.forecaster is None:
+        forecaster = self.forecaster
+        if forecaster is None:
             if not self._is_ready(bars, tomorrow):
                 return None
-            self.forecaster = self._made(self.job(), bars)
-            bars = self._data.history()  # now with the features that `job` has found in the feeds' lines
-        if self._choices.forecaster is None:
-            for period in self.forecaster.lacks([Period.of(tomorrow, self.plan.settings.recipe())]):
-                self.forecaster = self._fitted(self.forecaster, period, bars)
-        return self.forecaster.forecast(bars)
+            forecaster = self._made(self.job(), bars)
+        period = Period.of(tomorrow, self.plan.settings.recipe())
+        if period not in self._periods:
+            self._forecaster = forecaster = self._up_to_date(forecaster, {period})
+            self._periods.add(period)
+            bars = self._data.history()  # making a job has found the features in the feeds' lines
+        return forecaster.forecast(bars)
 
     def _is_ready(self, bars: Bars, tomorrow: np.datetime64) -> bool:
         choices, settings = self._choices, self.plan.settings
@@ -134,12 +149,13 @@ class Fitter:
                 )
         return forecaster
 
-    def _fitted(self, forecaster: Forecaster, period: Period, bars: Bars) -> Forecaster:
-        if self._trains or has_history(bars, period, self.plan.settings.train_years):
-            with _alone(forecaster.name, forecaster.digest, forecaster.recipe, forecaster.seeds, period):
-                return refit(forecaster, self.job(), [period], self._track)
-        note = f"The feeds are too short to fit {forecaster.name} for {period}, so it keeps to the run's older fits."
-        if note not in self.notes:
-            self.notes.append(note)
-            warnings.warn(note, stacklevel=1)
+    def _up_to_date(self, forecaster: Forecaster, periods: set[Period]) -> Forecaster:
+        for period in forecaster.lacks(periods) if self._choices.forecaster is None else ():
+            if self._trains or has_history(self._data.history(), period, self.plan.settings.train_years):
+                with _alone(forecaster.name, forecaster.digest, forecaster.recipe, forecaster.seeds, period):
+                    forecaster = refit(forecaster, self.job(), [period], self._track)
+            else:
+                note = f"The feeds are too short to fit {forecaster.name} for {period}, so it keeps the run's last fit."
+                self.notes.append(note)
+                warnings.warn(note, stacklevel=1)
         return forecaster

@@ -33,12 +33,13 @@ def report(
             "cerebro.run() returns; for optstrategy, make the Cerebro with optreturn=False."
         )
     ledger, forecaster, fitter = strategy.ledger, strategy.forecaster, strategy._fitter
-    if ledger.returns.empty or forecaster is None or fitter is None:
-        raise InputError("The strategy has not traded for a day yet, so there is nothing to report.")
-    first, last = ledger.returns.index[[0, -1]]
-    job = fitter.job(first.to_datetime64().astype("datetime64[D]"))
+    days = ledger.returns.index
+    of_the_model = days[days > ledger.weights["date"].min()]  # outside orders may have come first
+    if of_the_model.empty or forecaster is None or fitter is None:
+        raise InputError("The strategy has not held a book for a day yet, so there is nothing to report.")
+    job = fitter.job(days[0].to_datetime64().astype("datetime64[D]"))
     broker = {"capital": strategy.p.capital, "cost_bps": strategy.p.cost_bps}
-    settings = replace(job.settings, start=first.date(), end=last.date(), **broker)
+    settings = replace(job.settings, start=of_the_model[0].date(), end=days[-1].date(), **broker)
     job = replace(job, settings=settings, warnings=(*_notes(strategy, ledger), *job.warnings))
     plan = pipeline.Plan(job, pipeline.walk_for(job, ()), [forecaster], pipeline.hashes_of(job, [forecaster], Memo()))
     with nullcontext() if out is None else pipeline.claimed(job, Path(out), overwrite) as staging:
