@@ -22,6 +22,7 @@ from switchnet.feeds.readers.lists import read_sectors
 from switchnet.feeds.readers.quality import not_daily
 from switchnet.feeds.readers.vendors import declared_columns
 from switchnet.feeds.sources import EQUAL, REALIZED, Sources
+from switchnet.reports.words import counted
 from switchnet.runners.cerebro.adding import Loaded, loaded_with
 from switchnet.runners.cerebro.line_features import LineFeatures
 from switchnet.runners.cerebro.parameters import Choices
@@ -127,8 +128,11 @@ class FromFeeds:
         series = {INDEX: _delayed(market.index, lag), VIX: _delayed(market.vix, lag)}
         notes: list[str] = []
         if lag and (market.index is not None or market.vix is not None):
-            series["benchmark"] = market.index
-            notes.append(f"The index and VIX are used {lag} trading days late. market_lag= sets that.")
+            notes.append(f"The index and VIX are used {counted(lag, 'trading day')} late. market_lag= sets that.")
+        if market.index is not None and not self.sources.says(INDEX, EQUAL):
+            series["benchmark"] = carried = pd.Series(market.index).ffill().to_numpy()
+            if gaps := int((np.isnan(market.index) & ~np.isnan(carried)).sum()):
+                notes.append(f"The index feed is stale on {counted(gaps, 'day')}, on which the benchmark stands still.")
         fields = {**self._fixed, **series, **self._lines.tables(notes), "warnings": tuple(notes)}
         market = with_beside(replace(market, **fields), self.sources)
         if self._assumes_new_york and market.calendar != NEW_YORK:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import score_table
 
-from switchnet import InputError, SwitchingStrategy
+from switchnet import InputError, SwitchingStrategy, report
 
 STOCKS = list("ABCDEFGH")
 
@@ -138,6 +138,19 @@ def test_added_cash_is_no_return_and_is_invested(add):
     assert not returns["net"].any()
     assert returns["deposit"][returns["deposit"] != 0].to_dict() == {pd.Timestamp("2021-02-11"): 1000}
     assert trades(strategy, "A") == [("02-01", "rebalance", 500), ("03-01", "rebalance", 500)]
+
+
+def test_the_report_has_a_stops_loss_and_survives_a_hedge_added_cash_and_an_index_that_ends():
+    def meddle(self):
+        self.close("A"), self.sell("index", size=1), self.broker.add_cash(1000)
+
+    cerebro = cerebro_of(flat(), lines={"open": flat().assign(A=90.0)})
+    cerebro.adddata(feed_of(pd.Series(50.0, DAYS[:-10], name="index")))
+    run = report(long_a_short_d(cerebro, on("2021-02-10", meddle)))
+    assert run.models["scores"].stocks.set_index("ticker")["long"].to_dict() == pytest.approx({"A": -0.025, "D": 0})
+    assert run.summary["total_return"].item() == pytest.approx(-0.025)
+    assert run.market["benchmark"].eq(0).all()
+    assert "stale on 5 days" in " ".join(run.warnings)
 
 
 def test_a_margin_account_holds_the_same_book():

@@ -1,6 +1,8 @@
 """In a Cerebro the strategy fits and trades as `run` does on the same data."""
 
 import os
+import pickle
+from pathlib import Path
 
 import backtrader as bt
 import numpy as np
@@ -102,6 +104,14 @@ def test_with_add_feeds_it_is_a_run_and_so_is_its_report(settings):
     assert ours.settings == run.settings | {"engine": "feeds"}
 
 
+def test_a_strategy_with_a_users_own_network_comes_back_from_another_process_with_its_fits():
+    model = f"{Path(__file__).parents[3] / 'examples/own_model.py'}:GatedLinear"
+    strategy = traded(plain_cerebro(), **SETTINGS | {"model": model, "refit": "yearly"})
+    content = pickle.dumps(strategy)
+    assert b"switchnet_user" not in content
+    pd.testing.assert_series_equal(pickle.loads(content).scores, strategy.scores)
+
+
 def test_stand_ins_serve_for_the_index_and_vix():
     settings = SETTINGS | {"index": "equal", "vix": "realized", "refit": "yearly"}
     strategy = traded(cerebro_of(CLOSES, cash=1e6), **settings, cost_bps=5)
@@ -111,6 +121,15 @@ def test_stand_ins_serve_for_the_index_and_vix():
 def test_a_runs_fits_and_terms_are_traded_and_refitted_when_due(featured):
     early = switchnet.run(**PLAIN, **FEATURES, **SETTINGS, end="2016-02-15")
     assert_same(traded(plain_cerebro(lines=True), run=early), featured)
+
+
+def test_a_run_whose_next_fit_the_feeds_are_too_short_for_says_so():
+    early = switchnet.run(**PLAIN, **SETTINGS, end="2016-02-15")
+    cerebro = cerebro_of(CLOSES.loc["2014-11":], cash=1e6)
+    for name in SERIES:
+        cerebro.adddata(feed_of(SERIES[name]))
+    with pytest.warns(UserWarning, match="too short to fit switching for 2016-04"):
+        assert traded(cerebro, run=early).ledger.returns.index[-1] == CLOSES.index[-1]
 
 
 def test_feeds_that_keep_other_days_than_new_yorks_must_say_so_if_they_are_not_preloaded():

@@ -55,6 +55,15 @@ def test_todays_scores_and_exposures_can_be_read_in_next():
     assert [lines.long[0], lines.short[0], lines.net[0], lines.long.array[0]] == pytest.approx([0.5, -0.5, 0, 0])
 
 
+def test_the_limits_hold_for_a_subclasss_weights_too():
+    class Lopsided(SwitchingStrategy):
+        def target_weights(self, scores):
+            return pd.Series({"A": 0.5, "B": 0.1})
+
+    weights = long_a_short_d(cerebro_of(flat()), Lopsided, max_weight=0.4).ledger.weights
+    assert weights["weight"][:2].tolist() == pytest.approx([0.4, 0.2])
+
+
 def test_cost_and_capital_set_the_broker_for_one_run_and_terms_do_not():
     cerebro = cerebro_of(flat())
     strategy = long_a_short_d(cerebro, cost_bps=100, capital=2000, terms=Terms(lag=2, cost_bps=7))
