@@ -16,6 +16,8 @@ class Target:
 
     label: str = "median"
     horizon: int = 20
+    momentum_prior: float = 0.0
+    """Added to a residual label for each deviation of a stock's momentum."""
 
     @property
     def span(self) -> int:
@@ -33,6 +35,7 @@ class Recipe:
     """The paper's scaling (cumulated z-scores, levels) in place of normal scores and logs."""
     label: str = Target.label
     horizon: int = Target.horizon
+    momentum_prior: float = Target.momentum_prior
     train_years: int = 5
     window: str = "rolling"
     refit: str = "yearly"
@@ -65,7 +68,7 @@ class Recipe:
 
     @property
     def target(self) -> Target:
-        return Target(self.label, self.horizon)
+        return Target(self.label, self.horizon, self.momentum_prior)
 
     def lasting(self, steps: int) -> Recipe:
         """The same schedule in another number of steps. docs/method.md says why the paper's needs rescaling."""
@@ -126,7 +129,7 @@ PRESETS = {
     "default": Preset(Recipe(), tuning=_FIRST_TUNING),
     "enhanced": Preset(
         Recipe(ensemble=8),
-        terms={"inputs": "wide", "label": "residual", "window": "expanding"}
+        terms={"inputs": "wide", "label": "residual", "momentum_prior": 0.02, "window": "expanding"}
         | {"neutralize": True, "tranches": 4, "weighting": "risk", "target_volatility": 0.03},
         tuning=Tuning(date(2007, 1, 1), date(2023, 12, 31), trials=300),
     ),
@@ -149,6 +152,9 @@ class Training(Options):
         Recipe.label, str, "Learn who beats the median, or the return less its risks.", choices=("median", "residual")
     )
     horizon: int = option(Recipe.horizon, int, "Trading days that a label and the rank IC span.", low=1, high=125)
+    momentum_prior: float = option(
+        Recipe.momentum_prior, float, "Added to a residual label for each deviation of momentum.", low=0, high=1
+    )
     train_years: int = option(
         Recipe.train_years, int, "Years of history behind each fit; the least, if the window expands.", low=1, high=100
     )

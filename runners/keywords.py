@@ -49,6 +49,7 @@ class TrainingKeywords(TypedDict, total=False):
     inputs: Literal["paper", "wide"] | None
     label: Literal["median", "residual"] | None
     horizon: int | None
+    momentum_prior: float | None
     train_years: int | None
     window: Literal["rolling", "expanding"] | None
     refit: Literal["yearly", "quarterly"] | None

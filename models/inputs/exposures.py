@@ -1,10 +1,10 @@
-"""Each stock's beta, volatility and sector, from the bars up to today. Labels and books both allow for them."""
+"""Each stock's beta, volatility, momentum and sector, from the bars up to today, for labels and books alike."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from switchnet.feeds.bars import Bars
+from switchnet.feeds.bars import HISTORY, MONTH, Bars
 from switchnet.models.ranks import normal_scores
 
 BETA_DAYS = 252
@@ -38,6 +38,11 @@ def beta_and_volatility(bars: Bars, stocks: np.ndarray) -> tuple[np.ndarray, np.
     variance = np.square(market) @ real
     beta = np.divide(market @ returns, variance, out=np.ones(len(stocks)), where=variance > 0)
     return beta, volatility(returns, real)
+
+
+def momentum(bars: Bars, stocks: np.ndarray) -> np.ndarray:
+    """The return over months t-13 to t-2."""
+    return bars.mark[-1 - MONTH, stocks] / bars.mark[-1 - HISTORY, stocks] - 1
 
 
 def floored(volatility: np.ndarray) -> np.ndarray:

@@ -127,7 +127,7 @@ class InputSpec:
 
 
 def left_out(bars: Bars, recipe: Recipe) -> list[str]:
-    """What the recipe would use that this data lacks, a sentence each."""
+    """What the recipe asks for and cannot have, a sentence each."""
     notes, years = [], (bars.dates[-1] - bars.dates[0]) // (365 * DAY)
     if recipe.inputs == "wide" and bars.dollar_volume is None:
         count = sum(len(group.columns) for group in WIDE_GROUPS.values() if group.needs_volume)
@@ -136,6 +136,8 @@ def left_out(bars: Bars, recipe: Recipe) -> list[str]:
         notes.append(f"The seasonal input reads up to {SEASON_YEARS} earlier years, and this data has only {years}.")
     if recipe.label == "residual" and bars.sectors is None:
         notes.append("The data has no sectors, so the residual label allows for beta and volatility alone.")
+    if recipe.label != "residual" and recipe.momentum_prior:
+        notes.append("--momentum-prior is left out, as it is a part of --label residual.")
     return notes
 
 

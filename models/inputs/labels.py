@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from switchnet.feeds.bars import Bars
-from switchnet.models.inputs.exposures import beta_and_volatility, floored, residuals, sector_numbers
-from switchnet.models.ranks import z_scores
+from switchnet.models.inputs.exposures import beta_and_volatility, floored, momentum, residuals, sector_numbers
+from switchnet.models.ranks import normal_scores, z_scores
 from switchnet.models.recipes import Target
 
 CLIP = 3
@@ -38,8 +38,11 @@ def _residual(bars: Bars, day: int, stocks: np.ndarray, target: Target) -> np.nd
     """What a neutralised book that is weighted by risk earns on each stock, from its fill at the next close."""
     to_fill, to_end = (1 + forward_returns(bars, day, stocks, days) for days in (1, target.span))
     returns = np.divide(to_end, to_fill, out=np.ones(len(stocks)), where=to_fill > 0) - 1
-    beta, volatility = beta_and_volatility(bars.through(day), stocks)
+    past = bars.through(day)
+    beta, volatility = beta_and_volatility(past, stocks)
     scaled = z_scores(((returns - returns.mean()) / floored(volatility))[None])[0].clip(-CLIP, CLIP)
+    if target.momentum_prior:  # data that lacks the losers that failed understates what momentum earns
+        scaled += target.momentum_prior * normal_scores(momentum(past, stocks)[None])[0]
     return residuals(scaled, beta, volatility, sector_numbers(bars, stocks))
 
 
