@@ -14,7 +14,7 @@ from switchnet.feeds.market import NO_SECTOR, Market
 from switchnet.feeds.universe import median_volume
 from switchnet.reports.results import ModelResult
 from switchnet.reports.stats.drawdowns import share_of_peak, worst_falls
-from switchnet.reports.stats.holdings import holdings, opening_equity
+from switchnet.reports.stats.holdings import Holdings, holdings, in_stocks, opening_equity
 from switchnet.strategies.ledger import DELISTED, OUTSIDE
 from switchnet.strategies.risk import impact_cost
 
@@ -32,21 +32,13 @@ class _Days:
 
 def with_book_tables(result: ModelResult, market: Market) -> ModelResult:
     """The result with its `stocks`, `drawdowns` and, where the market allows, `sectors` and `impact`."""
-    returns, fills = result.returns, result.fills[result.fills["ticker"].isin(market.tickers)]
+    returns, fills = result.returns, in_stocks(market, result.fills)
     if fills.empty or returns.empty:
         return result
-    book, opening = holdings(market, fills, returns), opening_equity(returns)[:, None]
-    sectors = NO_SECTOR if market.sectors is None else np.array(market.sectors)[book.stocks]
-    names = pd.DataFrame({"ticker": np.array(market.tickers)[book.stocks], "sector": sectors})
-    held = book.shares[:-1] / opening
-    days = _Days(names, held * book.marks[:-1], held * np.diff(book.marks, axis=0))
-    is_long = np.where(held == 0, book.shares[1:], held) >= 0
-    # A user's own orders are filled at any price, and gain or lose from there to the close.
-    outside = fills[(fills["reason"] == OUTSIDE) & fills["date"].isin(returns.index)]
-    rows, columns = returns.index.get_indexer(outside["date"]), pd.Index(names["ticker"]).get_indexer(outside["ticker"])
-    to_close = outside["shares"] * book.marks[rows + 1, columns] - outside["value"]
-    np.add.at(days.gains, (rows, columns), to_close.to_numpy() / opening[rows, 0])
-    stocks = names.assign(
+    book = holdings(market, fills, returns)
+    days = _days(market, book, fills, returns)
+    is_long = (days.weights > 0) | ((days.weights == 0) & (book.shares[1:] >= 0))
+    stocks = days.stocks.assign(
         long=days.gains.sum(axis=0, where=is_long),
         short=days.gains.sum(axis=0, where=~is_long),
         weight=np.nan if result.ruined else book.shares[-1] * book.marks[-1] / returns["equity"].iloc[-1],
@@ -62,6 +54,20 @@ def with_book_tables(result: ModelResult, market: Market) -> ModelResult:
         drawdowns=_in_drawdowns(days, returns["net"]),
         impact=None if market.dollar_volume is None else _impact(market, fills, returns),
     )
+
+
+def _days(market: Market, book: Holdings, fills: pd.DataFrame, returns: pd.DataFrame) -> _Days:
+    tickers, opening = pd.Index(np.array(market.tickers)[book.stocks]), opening_equity(returns)
+    sectors = NO_SECTOR if market.sectors is None else np.array(market.sectors)[book.stocks]
+    held = book.shares[:-1] / opening[:, None]
+    weights, gains = held * book.marks[:-1], np.diff(book.marks, axis=0)
+    gains *= held
+    # A user's own orders are filled at any price, and gain or lose from there to the close.
+    outside = fills[(fills["reason"] == OUTSIDE) & (fills["date"] >= returns.index[0])]
+    rows, columns = returns.index.get_indexer(outside["date"]), tickers.get_indexer(outside["ticker"])
+    to_close = outside["shares"] * book.marks[rows + 1, columns] - outside["value"]
+    np.add.at(gains, (rows, columns), to_close.to_numpy() / opening[rows])
+    return _Days(pd.DataFrame({"ticker": tickers, "sector": sectors}), weights, gains)
 
 
 def _by_sector(days: _Days, dates: pd.Index) -> pd.DataFrame:

@@ -45,9 +45,10 @@ def years(variants: Sequence[Variant]) -> Section:
     parts = [f"{year} has {counted(int(count), 'day')}" for year, count in days.items() if count < whole]
     note = f"Part years are not annualised: {', '.join(parts)}." if parts else ""
     first, wide = contenders_first(variants)[0], len(returns) > _YEARS_IN_HALF_A_PAGE
-    own, hurdle = net[first]["return"], "made money"
+    own, hurdle, best = net[first]["return"], "made money", "Its best"
     if first.model.exposure:
-        own, hurdle = own - by_year(first.net - first.active, first.year)["return"], "beat its benchmark"
+        own = own - by_year(first.net - first.active, first.year)["return"]
+        hurdle, best = "beat its benchmark", "Against it, its best"
     shown, shades = with_benchmarks(variants, returns, lambda daily: by_year(daily, first.year)["return"])
     blocks: list[Chart | Table] = [
         charts.bars(Labels("Return by year", "Year", "Return", percent=True), shown, shades),
@@ -57,7 +58,7 @@ def years(variants: Sequence[Variant]) -> Section:
     ]
     answer = f"{first.label} {hurdle} in {(own > 0).sum()} of {counted(len(own), 'calendar year')}."
     if len(own) > 1:
-        answer += f" Its best was {own.idxmax()} ({own.max():+.2%}), and its worst {own.idxmin()} ({own.min():+.2%})."
+        answer += f" {best} was {own.idxmax()} ({own.max():+.2%}), and its worst {own.idxmin()} ({own.min():+.2%})."
     return Section("Which years earned it?", "After costs. Look for a result that rests on one year.", blocks, answer)
 
 

@@ -103,7 +103,7 @@ def capacity(variants: Sequence[Variant]) -> Section | None:
     cells = ratios(capitals).T.map(ratio).rename(columns=dollars).rename_axis("Model")
     cells["Zero at"] = [dollars(limit) if limit > 0 else "none" for limit in limits.values()]
     labels = Labels(f"{ratio.label} against capital", "Capital at the start", ratio.label)
-    note = "Half of the gain is gone at a quarter of the capital that takes it all."
+    note = "Half of the return is gone at a quarter of the capital that takes it all."
     blocks: list[Chart | Table] = [
         charts.lines(labels, curves, palette, ticks={math.log10(size): dollars(size) for size in capitals}),
         Table(f"{ratio.label} with impact", cells, note, palette),
@@ -112,9 +112,10 @@ def capacity(variants: Sequence[Variant]) -> Section | None:
         days = rows(list(stocks), lambda each: {dollars(k): _days(days_to_exit(stocks[each], k)) for k in capitals})
         note = f"To close {CLOSED:.0%} of the latest book, trading {PARTICIPATION:.0%} of each stock's daily volume."
         blocks.append(Table("Days to exit", days, note, palette, wide=True))
-    answer = f"None: {first.label} gains nothing even before market impact."
+    gain = "active return" if first.model.exposure else "return"
+    answer = f"None: {first.label} has no {gain} to give up, even before market impact."
     if (limit := limits[first]) > 0:
-        answer = f"Impact takes half of {first.label}'s gain at {dollars(limit / 4)}, and all at {dollars(limit)}."
+        answer = f"Impact takes half of {first.label}'s {gain} at {dollars(limit / 4)}, and all at {dollars(limit)}."
     coefficients = listed(list(dict.fromkeys(f"{each.run.settings.get('impact') or 1:g}" for each in variants)))
     text = (
         f"The same trades with more money. Each also pays {coefficients} x the stock's daily volatility x the square "

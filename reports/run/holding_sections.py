@@ -61,11 +61,15 @@ def _yearly(variant: Variant, stocks: pd.DataFrame) -> pd.DataFrame:
 
 
 def _stock_tables(variant: Variant, stocks: pd.DataFrame) -> list[Table]:
-    blocks, weight = [], {"weight": Figure("Weight", ".2%")}
-    for side, held in (("longs", stocks[stocks["weight"] > 0]), ("shorts", stocks[stocks["weight"] < 0])):
-        if len(held):
-            largest = held.loc[held["weight"].abs().nlargest(_NAMES_SHOWN).index]
-            blocks.append(_stock_table(f"{variant.label}: the largest {side}", largest, weight))
+    held = stocks[stocks["weight"].abs() > 0].sort_values("weight", key=abs, ascending=False, kind="stable")
+    lists = {f"the largest {side}": held[held["weight"] * sign > 0] for side, sign in (("longs", 1), ("shorts", -1))}
+    lists = {title: side for title, side in lists.items() if len(side)}
+    if len(lists) == 1 and len(held) > _NAMES_SHOWN:
+        lists["the next largest"] = held.iloc[_NAMES_SHOWN:]
+    weight = {"weight": Figure("Weight", ".2%")}
+    blocks = [
+        _stock_table(f"{variant.label}: {title}", side.head(_NAMES_SHOWN), weight) for title, side in lists.items()
+    ]
     stocks = _yearly(variant, stocks)
     best, worst = stocks[stocks["total"] > 0].head(_NAMES_SHOWN), stocks[stocks["total"] < 0][::-1].head(_NAMES_SHOWN)
     rest, gross = stocks.drop([*best.index, *worst.index]), variant.model.returns["gross"].mean() * variant.year
@@ -74,7 +78,9 @@ def _stock_tables(variant: Variant, stocks: pd.DataFrame) -> list[Table]:
     if abs(outside := gross - sum(parts.values())) > _ROUNDING:
         parts["trades in other feeds"] = outside
     note = f"Of a gross return of {_rate(gross)} a year: {', '.join(f'{k} {_signed(v)}' for k, v in parts.items())}."
-    figures = {key: Figure(label, ".2%") for key, label in (("total", "A year"), ("long", "Long"), ("short", "Short"))}
+    figures = {"total": Figure("A year", ".2%")}
+    if stocks["long"].any() and stocks["short"].any():
+        figures |= {"long": Figure("Long", ".2%"), "short": Figure("Short", ".2%")}
     blocks.append(_stock_table(f"{variant.label}: who made the most", best, figures, note))
     return [*blocks, _stock_table(f"{variant.label}: who lost the most", worst, figures)]
 

@@ -51,9 +51,15 @@ def _shares_held(marks: np.ndarray, rows: np.ndarray, columns: np.ndarray, value
     return shares
 
 
+def in_stocks(market: Market, fills: pd.DataFrame) -> pd.DataFrame:
+    """Without the fills in a user's other feeds, such as a hedge in the index."""
+    others = set(fills["ticker"].unique().tolist()).difference(market.tickers)
+    return fills[~fills["ticker"].isin(others)] if others else fills
+
+
 def holdings(market: Market, fills: pd.DataFrame, returns: pd.DataFrame) -> Holdings:
-    """Of the strategy's own fills, only the dollars are used. Feeds that are not stocks are left out."""
-    fills = fills[fills["ticker"].isin(market.tickers)]
+    """Of the strategy's own fills, only the dollars are used, and not the shares that they state."""
+    fills = in_stocks(market, fills)
     first, last = market.dates.get_loc(returns.index[0]) - 1, market.dates.get_loc(returns.index[-1])
     columns, names = pd.factorize(fills["ticker"])
     stocks = pd.Index(market.tickers).get_indexer(names)
@@ -96,7 +102,7 @@ def largest_moves(market: Market, fills: pd.DataFrame, returns: pd.DataFrame) ->
         {"date": returns.index[days], "ticker": tickers[columns], "move": ratios[days, columns] - 1, "outcome": BOOKED}
     )
     others = bad_ticks(market).rename(columns={"problem": "outcome"})
-    others = others[others["date"].isin(returns.index) & others["ticker"].isin(tickers)]
+    others = others[others["date"].isin(returns.index) & (tickers.get_indexer(others["ticker"]) >= 0)]
     moves = pd.concat([booked, others], ignore_index=True)
     days, columns = returns.index.get_indexer(moves["date"]), tickers.get_indexer(moves["ticker"])
     moves["weight"] = book.shares[days, columns] * before[days, columns] / opening[days]

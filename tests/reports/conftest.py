@@ -44,7 +44,15 @@ class Make:
             tables = {
                 "signal": pd.DataFrame(signal, days),
                 "sectors": pd.concat(
-                    months.assign(sector=s, gross=months.gross * w, names=9) for s, w in shares.items()
+                    months.assign(sector=s, gross=months.gross * w, names=9, weight=w - 0.5) for s, w in shares.items()
+                ),
+                "stocks": pd.DataFrame(
+                    {"ticker": list(shares), "sector": list(shares), "weight": [0.5, -0.5], "volume": 1e7}
+                ).assign(long=[long.sum(), 0], short=[0, (gross - long).sum()]),
+                "impact": (turnover[turnover > 0] / 1e4).to_frame("impact"),
+                "decay": pd.DataFrame({"horizon": [1.0, 5.0], "rank_ic": [0.01, 0.02], "spread": [4e-4, 2e-4]}),
+                "importance": pd.concat(
+                    pd.DataFrame({"date": days, "group": s, "importance": w}) for s, w in shares.items()
                 ),
                 "mask": pd.DataFrame(random.dirichlet(np.ones(33), len(days)), days, range(1, 34)).add_prefix("unit_"),
                 "seeds": pd.DataFrame({"seed": [0, 1, 2], "rank_ic": [0.01, 0.02, 0.04], "sharpe": [0.1, 0.9, 0.5]}),

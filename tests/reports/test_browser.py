@@ -24,7 +24,14 @@ def folder(make, tmp_path_factory):
     nets = {NAME: make.noise(2, 300), "momentum": make.noise(0, 300, 1)}
     words = {"name": NAME, "benchmark": NAME, "sector": NAME, "warnings": (f"{NAME} has a bad tick.",)}
     runs = [
-        make.run(nets, full=True, simulated=True, folder=folder, settings={"cost_bps": 5, NAME: NAME * n}, **words)
+        make.run(
+            nets,
+            full=True,
+            simulated=True,
+            folder=folder,
+            settings={"cost_bps": 5, "capital": 1e6, NAME: NAME * n},
+            **words,
+        )
         for n in (1, 2)
     ]
     write_report(runs[0], folder / "report.html")
@@ -51,6 +58,7 @@ def test_a_page_is_offline_fits_the_screen_and_keeps_names_as_text(browser, fold
         # A request that the page's own policy blocks shows only here.
         page.on("console", lambda message: complaints.append(message.text))
         page.goto(address)
+        page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
         assert requests == [address] and not complaints
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.locator("#planted, script").count() == 0
