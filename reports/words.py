@@ -43,6 +43,14 @@ def listed(names: Sequence[str], most: int = 3) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
+def whose(name: str) -> str:
+    """
+    >>> whose("linear"), whose("scores")
+    ("linear's", "scores'")
+    """
+    return f"{name}'" if name.endswith("s") else f"{name}'s"
+
+
 def span(days: pd.Index) -> str:
     return f"{days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}"
 

@@ -23,8 +23,11 @@ from switchnet.runners.run_folder.names import REPORT, TEARSHEET
 
 _LOG_EVERY = 15
 """Seconds between lines of progress in a log."""
-_LEFT_TO_THE_PAGE = ["Deflated Sharpe", "Deflated ratio", "Mean yearly Sharpe"]
-"""The rest fit in 80 columns."""
+_LEFT_TO_THE_PAGE = {
+    "Sharpe": ["Deflated Sharpe", "Mean yearly Sharpe"],
+    "Information ratio": ["Deflated ratio", "Sharpe", "Rank IC", "Annual turnover"],
+}
+"""By a table's first column. The rest fit in 80 characters."""
 
 
 def labelled(title: str, simulated: bool) -> str:
@@ -76,7 +79,8 @@ def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]],
 
 def show_figures(title: str, figures: pd.DataFrame, simulated: bool) -> None:
     """`figures` has rows of a page's headline table, each labelled by one or more names."""
-    cells = headline_cells(figures).drop(columns=_LEFT_TO_THE_PAGE, errors="ignore").reset_index()
+    cells = headline_cells(figures)
+    cells = cells.drop(columns=_LEFT_TO_THE_PAGE[cells.columns[0]]).reset_index()
     names = [str(name).capitalize() for name in figures.index.names]
     show_table(labelled(title, simulated), [*names, *cells.columns[len(names) :]], cells.to_numpy(str), len(names))
 

@@ -24,7 +24,7 @@ from switchnet.reports.run.variants import (
 from switchnet.reports.stats import costs
 from switchnet.reports.stats.capacity import CLOSED, PARTICIPATION, Scaling, days_to_exit
 from switchnet.reports.stats.performance import FIGURES, Figure, sharpe
-from switchnet.reports.words import dollars, listed
+from switchnet.reports.words import dollars, listed, whose
 
 _rate, _ratio = FIGURES["annual_return"], FIGURES["sharpe"]
 _USUAL_FEES = (0, 10, 20)
@@ -115,7 +115,9 @@ def capacity(variants: Sequence[Variant]) -> Section | None:
     gain = "active return" if first.model.exposure else "return"
     answer = f"None: {first.label} has no {gain} to give up, even before market impact."
     if (limit := limits[first]) > 0:
-        answer = f"Impact takes half of {first.label}'s {gain} at {dollars(limit / 4)}, and all at {dollars(limit)}."
+        answer = (
+            f"Impact takes half of {whose(first.label)} {gain} at {dollars(limit / 4)}, and all at {dollars(limit)}."
+        )
     coefficients = listed(list(dict.fromkeys(f"{each.run.settings.get('impact') or 1:g}" for each in variants)))
     text = (
         f"The same trades with more money. Each also pays {coefficients} x the stock's daily volatility x the square "

@@ -25,7 +25,7 @@ from switchnet.reports.run.variants import (
 from switchnet.reports.stats import attribution
 from switchnet.reports.stats.drawdowns import share_of_peak, worst_falls
 from switchnet.reports.stats.performance import FIGURES, Figure, drawdown, excess, total_return
-from switchnet.reports.words import counted
+from switchnet.reports.words import counted, whose
 
 _rate, _signed = FIGURES["annual_return"], "{:+z.2%}".format
 _NAMES_SHOWN, _CULPRITS_SHOWN = 8, 3
@@ -154,11 +154,12 @@ def exposures(variants: Sequence[Variant]) -> Section:
     largest = []
     if len(betas[first]) > 1:
         now = betas[first].iloc[-1]
-        largest.append(f"beta is {now[now.abs().idxmax()]:+z.2f}, to {now.abs().idxmax().lower()}")
+        risk = now.abs().idxmax()
+        largest.append(f"beta is {now[risk]:+z.2f}, to the {risk.lower()}{'' if risk == 'Benchmark' else ' factor'}")
     if len(weights[first]) and weights[first]["now"].notna().any():
         now = weights[first]["now"]
         largest.append(f"net sector weight is {now[now.abs().idxmax()]:+z.1%}, in {now.abs().idxmax()}")
-    answer = f"At the end, {first.label}'s largest {'; its largest '.join(largest)}." if largest else ""
+    answer = f"At the end, {whose(first.label)} largest {'; its largest '.join(largest)}." if largest else ""
     text = (
         "Betas are to all the factors together, or without --factors to the benchmark. "
         "A sector's weight is its longs less its shorts, over equity."
@@ -210,7 +211,7 @@ def drawdowns(variants: Sequence[Variant]) -> Section:
         return Section(title, "There was none.")
     first, blocks, folded = first_and_folded({each: _fall_blocks(each, table) for each, table in falls.items()})
     worst = falls[first].iloc[0]
-    answer = f"{first.label}'s worst was {worst['Depth']}, from {worst.name} to {worst['Trough']}"
+    answer = f"{whose(first.label)} worst was {worst['Depth']}, from {worst.name} to {worst['Trough']}"
     if first.model.returns["short"].any():
         answer += f": the long leg made {worst['Long leg']} and the short leg {worst['Short leg']}"
     answer += f", while the benchmark made {worst['Benchmark']}."

@@ -73,6 +73,9 @@ def _write(path: Path, title: str, runs: Sequence[Run], evidence: Evidence, limi
     if traded := [variant for variant in shown if not variant.net.empty]:
         sections += [section(traded) for section in _QUESTIONS]
         appendix = [section(traded) for section in _APPENDIX]
+    questions = [section for section in sections if section]
+    if not evidence.against_zero:  # what is too short or flat to be judged gets no answers in bold either
+        questions = [replace(section, answer="") for section in questions]
     page = render(
         "report.html",
         title=title,
@@ -82,7 +85,7 @@ def _write(path: Path, title: str, runs: Sequence[Run], evidence: Evidence, limi
         curves=overview.net_curves(variants),
         headline=overview.headline_table(evidence, shown, caption),
         limits=limits,
-        sections=[section for section in sections if section],
+        sections=questions,
         appendix=[section for section in appendix if section],
         settings=terms.loc[:, same].iloc[0].to_dict(),
         settings_title="Settings and data" if len(runs) == 1 else "Settings and data in common",

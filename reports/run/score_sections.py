@@ -22,7 +22,7 @@ from switchnet.reports.run.variants import (
 )
 from switchnet.reports.stats import regimes
 from switchnet.reports.stats.performance import FIGURES, Figure
-from switchnet.reports.words import counted, listed
+from switchnet.reports.words import counted, listed, whose
 
 _GROUPS_SHOWN = 12
 _DATES_COMPARED = 24
@@ -59,9 +59,8 @@ def decay(variants: Sequence[Variant]) -> Section | None:
     first, answer = contenders_first(variants)[0], ""
     if len(own := spreads[first.label].dropna()) > 1:
         later = listed([f"{own[ages]:z.1f} over days {ages}" for ages in own.index[1:][::-2][:2][::-1]])
-        answer = (
-            f"{first.label}'s top decile gains {own.iloc[0]:z.1f} bp a day on its bottom one at first, then {later}."
-        )
+        at_first = f"{own.iloc[0]:z.1f} bp a day on its bottom one at first"
+        answer = f"{whose(first.label)} top decile gains {at_first}, then {later}."
     text = (
         "From the close of each scored day, before costs and any lag. The rank IC is with the whole return up to a "
         "horizon, and the bars show when that return comes."
@@ -146,8 +145,10 @@ def likeness(variants: Sequence[Variant]) -> Section | None:
         blocks.append(_matrix("Correlation of scores", scores, palette, note))
     first, answer = contenders_first(variants)[0].label, ""
     if len(others := returns[first].drop(first).dropna()):
-        most, least = (f"{label}'s ({_correlation(others[label])})" for label in (others.idxmax(), others.idxmin()))
-        answer = f"{first}'s returns are most like {most}, and least like {least}."
+        most, least = (
+            f"{whose(label)} ({_correlation(others[label])})" for label in (others.idxmax(), others.idxmin())
+        )
+        answer = f"{whose(first)} returns are most like {most}, and least like {least}."
         if len(others) == 1:
             answer = (
                 f"The returns of {first} and {others.index[0]} have a correlation of {_correlation(others.iloc[0])}."

@@ -74,7 +74,7 @@ def _against_benchmark(variant: Variant) -> list[str]:
     hurdle = name if exposure == 1 else f"{name} at {exposure:.0%} of equity, and the rest in cash"
     active, error = (ACTIVE_FIGURES[key](variant.figures[key]) for key in ("active_return", "tracking_error"))
     point = f"Its active return is {active} a year, with a tracking error of {error}. The benchmark: {hurdle}."
-    if name == _INDEX:
+    if name == _INDEX and exposure > 0:
         point += " If that leaves out dividends, it is too easy to beat: give --benchmark a total return."
     return [point]
 

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from switchnet.errors import DataError
+from switchnet.models.registry import NAME
 from switchnet.runners.run_folder import names
 
 Listing = dict[str, str | None]
@@ -31,6 +32,10 @@ def _format_1_listing(folder: Path, models: list[str]) -> Listing:
     return dict.fromkeys([names.SETTINGS, names.REPORT, names.MARKET, *needed, *model_files(folder, models, patterns)])
 
 
+def _is_model_name(name: str) -> bool:
+    return name.isidentifier() or NAME.fullmatch(name) is not None
+
+
 def _stays_inside(name: str) -> bool:
     path = PurePosixPath(name)
     return not path.is_absolute() and ".." not in path.parts and not {"\\", ":"} & set(name)
@@ -43,7 +48,7 @@ def read_summary(path: Path, folder: Path) -> dict[str, Any]:
         later = summary["format"] > names.FORMAT
         if not later:
             models = list(summary["models"])
-            if "switchnet" not in summary["versions"] or not all(name.isidentifier() for name in models):
+            if "switchnet" not in summary["versions"] or not all(map(_is_model_name, models)):
                 raise ValueError
             if summary["format"] == 1:
                 summary["files"] = _format_1_listing(folder, models)

@@ -91,6 +91,8 @@ class StoredRun:
 
     def settings(self) -> dict[str, Any]:
         table = tomllib.loads(self.path(names.SETTINGS).read_text(encoding="utf-8"))
+        if self.summary["format"] == 1 and table["preset"] == "enhanced":
+            table["preset"] = "default"  # that name now stands for another recipe, which was chosen on other dates
         return {key: value for key, value in table.items() if key != names.INFERRED}
 
     def load(self) -> Run:

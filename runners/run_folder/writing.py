@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import platform
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 import tomli_w
 
-from switchnet.files import file_digest, write_csv, write_parquet, write_text
+from switchnet.files import atomic, file_digest, write_csv, write_parquet, write_text
 from switchnet.reports.results import ModelResult, Run, summarise
 from switchnet.reports.run import page
 from switchnet.runners.run_folder import names
@@ -32,6 +34,23 @@ class Outcome:
     dropped: pd.DataFrame
     warnings: tuple[str, ...]
     save_model: Callable[[Path], None]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A user's network cannot be pickled, so a pickled `Run` takes its files along instead."""
+        with TemporaryDirectory() as scratch:
+            self.save_model(Path(scratch))
+            return vars(self) | {"save_model": copier(Path(scratch).iterdir())}
+
+
+def copier(paths: Iterable[Path]) -> Callable[[Path], None]:
+    """Reads the files now, and writes them into the folder that it is later called with."""
+    return partial(_write_files, {path.name: path.read_bytes() for path in paths})
+
+
+def _write_files(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        with atomic(folder / name) as scratch:
+            scratch.write_bytes(content)
 
 
 def _write_model(folder: Path, outcome: Outcome) -> None:

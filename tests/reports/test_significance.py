@@ -58,9 +58,10 @@ def test_equal_sharpes_at_unequal_risk_are_rejected_at_the_nominal_rate(kind):
     assert about_five_percent([significance.paired_sharpe_test(first[m], second[m]).p < 0.05 for m in first])
 
 
-def test_overlapping_labels_do_not_fool_the_test_of_rank_ic():
-    overlapping = no_signal("normal").rolling(20).mean().dropna()
-    rate = np.mean([significance.overlapping_mean_test(daily).p < 0.05 for _, daily in overlapping.items()])
+@pytest.mark.parametrize("horizon", [20, 60])
+def test_overlapping_labels_do_not_fool_the_test_of_rank_ic(horizon):
+    overlapping = no_signal("normal").rolling(horizon).mean().dropna()
+    rate = np.mean([significance.overlapping_mean_test(daily, horizon).p < 0.05 for _, daily in overlapping.items()])
     assert 0.025 <= rate <= 0.1
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from switchnet.reports.run.evidence import weigh
+from switchnet.reports.run.evidence import weigh, weigh_runs
 from switchnet.reports.run.variants import Variant, ranked
 from switchnet.reports.run.verdict import verdict
 
@@ -42,6 +42,16 @@ def test_a_result_that_passes_alone_fails_as_the_best_of_many(judge):
     many = judge(a=1.8, trials=50)
     assert many.headline.startswith("No model")
     assert "cannot be told from zero" in many.points[0] and "allowing for 50 comparisons" in many.points[0]
+
+
+@pytest.mark.parametrize(
+    ("start", "simulated", "trials", "count"),
+    [("2013-01-02", False, None, 2 + 125), ("2013-01-02", True, 40, 40), ("2019-01-02", False, None, 2)],
+)
+def test_the_variants_behind_a_preset_count_on_the_dates_that_chose_it(make, start, simulated, trials, count):
+    nets = {"switching": make.noise(2, start=start), "momentum": make.noise(0, seed=1, start=start)}
+    evidence = weigh_runs([make.run(nets, simulated=simulated, settings={"preset": "default", "trials": trials})])
+    assert (evidence.trials, evidence.against_baseline[0].comparisons) == (count, count - 1)
 
 
 def test_more_risk_alone_does_not_beat_momentum(judge, make):

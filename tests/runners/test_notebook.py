@@ -40,6 +40,14 @@ def test_it_shows_as_a_line_or_a_table(run):
     assert "than luck would explain" in page.text_content() and not page.xpath("//style | //script")
 
 
+def test_the_terminal_gives_the_same_verdict_and_interval_as_the_page(finished):
+    folder, printed = finished
+    page = lxml.html.parse(folder / "report.html").getroot()
+    assert f"Verdict: {page.xpath('string(//*[@class=$name]/h2)', name='verdict')}" in printed
+    for name, _, interval, *_ in ([cell.text_content().strip() for cell in row] for row in page.find(".//tbody")):
+        assert interval in next(line for line in printed.splitlines() if line.startswith(name))
+
+
 def test_it_plots_each_models_cumulative_return(run):
     curves = {line.get_label(): line.get_ydata()[-1] for line in run.plot().lines}
     assert curves == pytest.approx(run.summary["total_return"].to_dict())
@@ -70,9 +78,18 @@ def test_every_function_takes_it_with_no_folder_and_no_data(run):
     assert free.models["linear"].importance.equals(run.models["linear"].importance)
 
 
+def test_a_run_of_a_users_own_network_can_be_pickled_and_then_saved():
+    own = f"{NOTEBOOK.parent / 'own_model.py'}:GatedLinear"
+    run = switchnet.run(**DATA, model=own, end="2016-02-29", **QUICK | {"ensemble": 1})
+    pickle.loads(pickle.dumps(run)).save("run")
+    assert len(switchnet.Forecaster.load("run/GatedLinear", model=own).fits) == 1
+
+
 def test_a_models_scores_trade_as_it_did_and_cannot_be_changed_through_a_copy(run):
     scores = run.models["linear"].scores
-    again = switchnet.run(prices=DATA["prices"], scores=scores).models["scores"]
+    (again,) = switchnet.replay(switchnet.run(prices=DATA["prices"], scores={"my-own scores": scores}))[
+        0
+    ].models.values()
     assert again.returns["net"].to_numpy() == pytest.approx(run.models["linear"].returns["net"].to_numpy())
     scores.loc[:, "score"] = np.nan
     assert run.models["linear"].scores["score"].notna().all()
