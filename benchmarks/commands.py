@@ -9,15 +9,13 @@ networks take 200 steps, so that everything but training shows.
 from __future__ import annotations
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import parser, timed
+from common import Cost, cost_of, parser, timed
 
 import switchnet
 from switchnet.models.registry import BUILT_IN
@@ -25,14 +23,8 @@ from switchnet.models.registry import BUILT_IN
 OWN_MODEL = f"{Path(__file__).resolve().parents[1] / 'examples/own_model.py'}:GatedLinear"
 
 
-def command(folder: Path, *arguments: object) -> tuple[float, float]:
-    """Seconds, and the largest process's peak in GB. The cache lives in `folder`."""
-    line = [Path(sys.executable).with_name("switchnet"), *map(str, arguments)]
-    began, environment = time.perf_counter(), os.environ | {"SWITCHNET_CACHE": str(folder / "cache")}
-    process = subprocess.Popen(line, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert not status, arguments
-    return time.perf_counter() - began, usage.ru_maxrss / 1e6
+def command(folder: Path, *arguments: object) -> Cost:
+    return cost_of([Path(sys.executable).with_name("switchnet"), *arguments], folder)
 
 
 def write_data(folder: Path, stocks: int) -> None:
@@ -72,7 +64,7 @@ def measure(folder: Path, stocks: int, only: list[str] | None) -> None:
     os.environ["SWITCHNET_CACHE"] = str(folder / "cache")
     for name, (arguments, twin) in jobs.items():
         if not only or name.partition(",")[0] in only:
-            seconds, peak = command(folder, *arguments)
+            seconds, peak, _ = command(folder, *arguments)
             python = f"; from Python {timed(twin)[0]:.1f} s" if twin else ""
             # A child's peak starts at this process's size, which the Python twins soon inflate.
             memory = f", {peak:.2f} GB" if name == "run, cold" else ""

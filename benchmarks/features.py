@@ -44,5 +44,5 @@ if __name__ == "__main__":
             file = Path(scratch, f"features.{asked.format}")
             rows, before = write_features(asked.prices, count, file), cpu_seconds()
             given = ["--data", asked.prices.resolve().parent, "--features", file if count else "none"]
-            wall, peak = command(Path(scratch), "run", *given, *rest)
+            wall, peak, _ = command(Path(scratch), "run", *given, *rest)
         print(f"{count} features of {rows:,} rows: {wall:.0f} s, {cpu_seconds() - before:.0f} CPU s, {peak:.2f} GB")
