@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import json
 import logging
-import os
 import sys
 import time
 from itertools import pairwise
@@ -29,8 +28,7 @@ from qlib.workflow import R
 
 LAGS = [*range(20), *range(20, 261, 20)]
 RETURNS = [
-    f"Ref($close, {near}) / Ref($close, {far}) - 1".replace("Ref($close, 0)", "$close")
-    for near, far in pairwise(LAGS)
+    f"Ref($close, {near}) / Ref($close, {far}) - 1".replace("Ref($close, 0)", "$close") for near, far in pairwise(LAGS)
 ]
 LABEL = "Ref($close, -20) / $close - 1"
 SEEDS, STEPS = 4, 2000
@@ -64,7 +62,6 @@ def trees(seed: int, rows: int, options: dict) -> LGBModel:
 def main(folder: Path, learner: str) -> dict[str, float]:
     job, marks = json.loads((folder / "job.json").read_text()), [time.perf_counter()]
     make, seeds, every = (network, SEEDS, 1) if learner == "network" else (trees, 1, 4)
-    os.environ["MLFLOW_ALLOW_FILE_STORE"] = "true"
     qlib.init(provider_uri=str(folder), region="us", logging_level=logging.ERROR, kernels=job["cores"])
     handler = DataHandlerLP(
         "universe",

@@ -71,7 +71,8 @@ def write_for_qlib(job: Job, folder: Path) -> None:
 def compare(folder: Path, data: Path, python: Path, learner: str) -> None:
     model = MODELS[learner]
     ours = command(folder, "run", "--data", data, "--model", model, "--out", folder / model)
-    theirs = cost_of([python, Path(__file__).resolve().with_name("qlib_job.py"), folder, learner], folder)
+    line = [python, Path(__file__).resolve().with_name("qlib_job.py"), folder, learner]
+    theirs = cost_of(line, folder, MLFLOW_ALLOW_FILE_STORE="true", MLFLOW_DISABLE_TELEMETRY="true")
     found = json.loads(theirs.printed.splitlines()[-1])
     rank_ic = switchnet.load_run(folder / model).summary.loc[model, "rank_ic"]
     assert found["turnover"] > 1, "qlib did not trade"

@@ -15,15 +15,11 @@ from switchnet.feeds.filters import Universe
 from switchnet.feeds.universe import eligible
 from switchnet.files import write_parquet
 from switchnet.models.forecaster import Daily, Forecast, Forecaster
+from switchnet.models.inputs.exposures import momentum
 from switchnet.models.manifest import GIVEN, Manifest
 from switchnet.models.recipes import Training
 from switchnet.models.registry import FORMULA, SCORES, TABLE, Model
 from switchnet.models.walkforward import WalkForward
-
-
-def momentum(bars: Bars, stocks: np.ndarray) -> np.ndarray:
-    """The return over months t-13 to t-2."""
-    return bars.mark[-1 - MONTH, stocks] / bars.mark[-1 - HISTORY, stocks] - 1
 
 
 def reversal(bars: Bars, stocks: np.ndarray) -> np.ndarray:

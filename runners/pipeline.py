@@ -22,6 +22,7 @@ from switchnet.models.baselines import ScoreTable
 from switchnet.models.blend import Blend
 from switchnet.models.folds import Period, make_fold, periods_of
 from switchnet.models.forecaster import SHAPING, Forecaster
+from switchnet.models.inputs.features import left_out
 from switchnet.models.probes.decay import decay
 from switchnet.models.probes.importance import importance
 from switchnet.models.recipes import Training
@@ -129,7 +130,8 @@ def check(job: Job, memo: Memo | None = None) -> Plan:
     forecasters = _in_turn([unfitted(job, model) for model in job.settings.models.values()], lambda each: each)
     walk = walk_for(job, memo=memo)
     benchmark_returns(job.market, job.scored_days.start)
-    job = replace(job, warnings=(*job.warnings, *_unused_settings(job, forecasters)))
+    lacking = left_out(job.market.bars, job.settings.recipe()) if job.settings.trains else []
+    job = replace(job, warnings=(*job.warnings, *lacking, *_unused_settings(job, forecasters)))
     for forecaster in forecasters:
         forecaster.check(walk)
         check_books(job, walk, forecaster)
