@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from switchnet.errors import DataError
 from switchnet.feeds.bars import Bars
@@ -16,7 +17,7 @@ from switchnet.feeds.tickers import some
 from switchnet.strategies.risk import most_traded
 from switchnet.strategies.terms import Terms
 
-_ROUNDING = 1e-12
+_TOLERANCE = 1e-10
 _SMALLER_TRADES = "Lower --capital, or raise --max-participation"
 
 
@@ -43,7 +44,7 @@ def ranges(bars: Bars, stocks: np.ndarray, terms: Terms, held: Held | None) -> R
         return Ranges(lower, upper)
     now, step = held.weights[stocks], most_traded(bars, stocks, terms.max_participation) / held.equity
     lower, upper = np.maximum(lower, now - step), np.minimum(upper, now + step)
-    if (trapped := np.flatnonzero(lower > upper + _ROUNDING)).size:
+    if (trapped := np.flatnonzero(lower > upper + _TOLERANCE)).size:
         at = trapped[0]
         limit = "--max-weight" if 0 < terms.max_weight < abs(now[at]) - step[at] else "--no-short"
         raise DataError(
@@ -72,7 +73,7 @@ def _remedy(bars: Bars, terms: Terms, sign: int, held: Held | None) -> str:
 
 
 def _scaled(wanted: np.ndarray, least: np.ndarray, most: np.ndarray, size: float) -> np.ndarray:
-    """`wanted` times the factor at which, cut off at `least` and `most`, it adds up to `size`. There is one."""
+    """`wanted` times the factor at which, cut off at `least` and `most`, its sum is nearest to `size`."""
     from scipy.optimize import brentq  # slow to import, and few books need it
 
     def excess(factor: float) -> float:
@@ -85,26 +86,44 @@ def _scaled(wanted: np.ndarray, least: np.ndarray, most: np.ndarray, size: float
     return np.clip(factor * wanted, least, most)
 
 
-def within_limits(bars: Bars, weights: np.ndarray, terms: Terms, held: Held | None = None) -> np.ndarray:
-    """The book with legs of the same sizes that keeps every limit. If there is none, the day is refused."""
+def _leg(wanted: np.ndarray, allowed: Ranges, leaving: np.ndarray) -> np.ndarray:
+    """One leg's positive weights, as near to the size of `wanted` as they can be.
+
+    If its own stocks cannot be bought fast enough, the positions that are `leaving` make up the rest.
+    """
+    size, (least, most) = wanted.sum(), allowed
+    own_most = np.where(wanted > 0, most, least)
+    if (least <= wanted).all() and (wanted <= own_most).all():
+        return wanted
+    if own_most.sum() >= size:
+        return _scaled(wanted, least, own_most, size)
+    return _scaled(leaving, own_most, np.where(leaving > 0, most, own_most), size)
+
+
+def within_limits(
+    bars: Bars, weights: np.ndarray, terms: Terms, held: Held | None = None, universe: ArrayLike = ()
+) -> np.ndarray:
+    """The book with legs of the same sizes that keeps every limit. If none is found, the day is refused.
+
+    As a last resort, it adds to positions that it would rather close, if their columns are in `universe`.
+    """
     if not (terms.max_weight or terms.max_participation or bars.no_short is not None):
         return weights
-    stocks = np.flatnonzero(weights if held is None else (weights != 0) | (held.weights != 0))
+    now = held.weights if held is not None and terms.max_participation else np.zeros(len(weights))
+    stocks = np.flatnonzero((weights != 0) | (now != 0))
     lower, upper = ranges(bars, stocks, terms, held)
     limited = np.zeros(len(weights))
     for sign, name, bounds in ((1, "long", (lower, upper)), (-1, "short", (-upper, -lower))):
-        wanted, least, most = (np.maximum(values, 0) for values in (sign * weights[stocks], *bounds))
-        size, most = wanted.sum(), np.where(wanted > 0, most, least)
-        opening = f"On {bars.dates[-1]} the {name} leg must be {size:.1%} of equity"
-        if most.sum() < size - _ROUNDING:
-            raise DataError(
-                f"{opening}, but its {np.count_nonzero(wanted)} stocks can take only {most.sum():.1%} "
-                f"{_remedy(bars, terms, sign, held)}."
-            )
-        if least.sum() > size + _ROUNDING:
-            raise DataError(f"{opening}, but one day's trades can cut it only to {least.sum():.1%}. {_SMALLER_TRADES}.")
-        fits = (least <= wanted).all() and (wanted <= most).all()
-        leg = wanted if fits else _scaled(wanted, least, most, size)
+        wanted, kept, least, most = np.maximum([sign * weights[stocks], sign * now[stocks], *bounds], 0)
+        most = np.where((wanted > 0) | np.isin(stocks, universe), most, np.minimum(most, kept))
+        # One that can be closed has no place under --top, nor if the other leg wants it.
+        may_linger = (wanted == 0) & ((least > 0) | ((weights[stocks] == 0) & (terms.top == 0)))
+        leg = _leg(wanted, Ranges(least, most), kept * may_linger)
+        opening = f"On {bars.dates[-1]} the {name} leg must be {wanted.sum():.1%} of equity"
+        if leg.sum() < wanted.sum() - _TOLERANCE:
+            raise DataError(f"{opening}, but its stocks can take only {leg.sum():.1%} {_remedy(bars, terms, sign, held)}.")
+        if leg.sum() > wanted.sum() + _TOLERANCE:
+            raise DataError(f"{opening}, but one day's trades can cut it only to {leg.sum():.1%}. {_SMALLER_TRADES}.")
         if 0 < terms.top < np.count_nonzero(leg):
             raise DataError(
                 f"On {bars.dates[-1]} more {name} positions than --top {terms.top} are too large to close in one "

@@ -137,7 +137,8 @@ def target_weights(bars: Bars, forecast: Forecast, terms: Terms, name: str, held
     check_size(len(forecast.stocks), bars.dates[-1], terms)
     weights = np.zeros(len(bars.tickers))
     weights[forecast.stocks] = _ranked(bars, forecast, terms, name, held or _nothing(bars, terms))
-    weights = within_limits(bars, weights, terms)
+    if not (terms.top and terms.max_participation):  # else, positions that are being closed make up part of a leg
+        weights = within_limits(bars, weights, terms)
     return _at_target_volatility(bars, weights, terms) if terms.target_volatility else weights
 
 
@@ -167,4 +168,4 @@ class Tranches:
         """As `renew`, and as near to that as one trade from what is `held` may go. None stands for all in cash."""
         held = held or _nothing(bars, self._terms)
         held = held._replace(weights=np.where(bars.age[-1] > 0, held.weights, 0))  # an exit closes itself
-        return within_limits(bars, self.renew(bars, forecast, periods, held), self._terms, held)
+        return within_limits(bars, self.renew(bars, forecast, periods, held), self._terms, held, forecast.stocks)

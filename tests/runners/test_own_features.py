@@ -38,6 +38,16 @@ def test_a_signal_planted_in_a_stock_feature_is_found():
     assert abs(without) < 0.06 and found > 0.15
 
 
+def test_a_regime_planted_in_a_market_feature_is_found_by_the_switch_alone():
+    market = small_market(stocks=150, first="2012-11-01", last="2016-12-30", steady=0, switch=0.12)
+    spread = pd.Series(market.vix / 10, market.dates, name="spread")
+    random = np.random.default_rng(0).normal(0, 0.01, (2, len(spread)))
+    market = replace(market, index=1000 * np.exp(random[0].cumsum()), vix=20 * np.exp(random[1]))  # they show nothing
+    switching, resnet = rank_ics(market, ["switching", "resnet"], 300, 2, market_features=(spread,))
+    (blind,) = rank_ics(market, ["switching"], 300, 2)
+    assert switching > max(resnet, blind, 0) + 0.1
+
+
 @pytest.fixture(scope="module")
 def leaky(tmp_path_factory):
     """Runs that trade each close on a feature which holds the next day's return: at the default lag, and at none."""

@@ -77,6 +77,13 @@ def test_a_position_too_large_to_close_is_cut_and_keeps_its_place():
     )
 
 
+def test_a_leg_whose_new_stocks_cannot_be_bought_fast_enough_sells_its_old_ones_more_slowly():
+    steps = volumes(DAYS[0])[TWENTY] * 1e-5 / 1e6
+    size = 1.5 * steps[18:].sum()
+    found = book(held=dict.fromkeys(range(5, 15), size / 10), max_participation=1e-5, long=size, short=0)
+    assert [found.pop(18), found.pop(19), sum(found.values())] == pytest.approx([*steps[18:], size / 3], abs=1e-8)
+
+
 @pytest.mark.parametrize(
     ("terms", "cause"),
     [
