@@ -86,12 +86,30 @@ def _scaled(wanted: np.ndarray, least: np.ndarray, most: np.ndarray, size: float
     return np.clip(factor * wanted, least, most)
 
 
-def _leg(wanted: np.ndarray, allowed: Ranges, leaving: np.ndarray) -> np.ndarray:
+def _with_a_place(wanted: np.ndarray, leaving: np.ndarray, allowed: Ranges, top: int) -> np.ndarray:
+    """Under --top, a mask of the leg's stocks. While they cannot fill it, a leaving one replaces the thinnest."""
+    least, most = allowed
+    placed = (wanted > 0) | (least > 0)
+    for stock in np.argsort(-leaving)[: np.count_nonzero(leaving)]:
+        if placed[stock] or most[placed].sum() >= wanted.sum():
+            continue
+        if np.count_nonzero(placed) >= top:
+            room = np.where(placed & (least == 0), most, np.inf)
+            if room.min() >= most[stock]:
+                continue
+            placed[room.argmin()] = False
+        placed[stock] = True
+    return placed
+
+
+def _leg(wanted: np.ndarray, leaving: np.ndarray, allowed: Ranges, top: int) -> np.ndarray:
     """One leg's positive weights, as near to the size of `wanted` as they can be.
 
     If its own stocks cannot be bought fast enough, the positions that are `leaving` make up the rest.
     """
     size, (least, most) = wanted.sum(), allowed
+    if top:
+        most = np.where(_with_a_place(wanted, leaving, allowed, top), most, 0)
     own_most = np.where(wanted > 0, most, least)
     if (least <= wanted).all() and (wanted <= own_most).all():
         return wanted
@@ -116,12 +134,14 @@ def within_limits(
     for sign, name, bounds in ((1, "long", (lower, upper)), (-1, "short", (-upper, -lower))):
         wanted, kept, least, most = np.maximum([sign * weights[stocks], sign * now[stocks], *bounds], 0)
         most = np.where((wanted > 0) | np.isin(stocks, universe), most, np.minimum(most, kept))
-        # One that can be closed has no place under --top, nor if the other leg wants it.
-        may_linger = (wanted == 0) & ((least > 0) | ((weights[stocks] == 0) & (terms.top == 0)))
-        leg = _leg(wanted, Ranges(least, most), kept * may_linger)
+        changes_side = (sign * weights[stocks] < 0) & (least == 0)
+        leaving = np.where((wanted > 0) | changes_side, 0, kept)
+        leg = _leg(wanted, leaving, Ranges(least, most), terms.top)
         opening = f"On {bars.dates[-1]} the {name} leg must be {wanted.sum():.1%} of equity"
         if leg.sum() < wanted.sum() - _TOLERANCE:
-            raise DataError(f"{opening}, but its stocks can take only {leg.sum():.1%} {_remedy(bars, terms, sign, held)}.")
+            raise DataError(
+                f"{opening}, but its stocks can take only {leg.sum():.1%} {_remedy(bars, terms, sign, held)}."
+            )
         if leg.sum() > wanted.sum() + _TOLERANCE:
             raise DataError(f"{opening}, but one day's trades can cut it only to {leg.sum():.1%}. {_SMALLER_TRADES}.")
         if 0 < terms.top < np.count_nonzero(leg):

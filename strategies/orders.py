@@ -73,7 +73,7 @@ def _with_costs(table: pd.DataFrame, bars: Bars, stocks: np.ndarray, terms: Term
         cost += impact_cost(bars, stocks, traded, terms.impact) * value / traded
     with np.errstate(divide="ignore"):
         share = traded / volume
-    return table.assign(value=value, cost=cost, participation=share)
+    return table.assign(value=value.round(2), cost=cost.round(2), participation=share.round(6))
 
 
 def order_list(

@@ -213,7 +213,7 @@ def _features_foresight(whole: _Period) -> Finding:
     if suspects := [name for name, each in found.items() if each.implausible]:
         remedy = "Date each row by the day on which it was known, or raise --feature-lag."
         return Finding("features", FAIL, f"Too good to be true: {some(suspects, 5)}. {measure}. {remedy}")
-    return Finding("features", PASS, f"None of {len(found)} predicts implausibly well. The best, {measure}.")
+    return Finding("features", PASS, f"None of {len(found)} predicts implausibly well. At most, {measure}.")
 
 
 def _fold_dates(job: Job, forecaster: Forecaster, result: ModelResult) -> Finding:

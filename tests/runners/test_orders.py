@@ -1,5 +1,8 @@
 """`orders`, on one finished run."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -172,3 +175,13 @@ def test_past_orders_are_the_backtests_trades_under_a_buffer(data, tmp_path, rul
         )
     unbuffered = switchnet.replay(run, buffer=0)[0].models["momentum"]
     assert result.returns["turnover"].sum() < 0.9 * unbuffered.returns["turnover"].sum()
+
+
+def test_the_example_optimiser_trades_less_within_its_limits(capsys):
+    pytest.importorskip("cvxpy")
+    runs = runpy.run_path(str(Path(__file__).parents[2] / "examples/optimiser.py"), run_name="__main__")["runs"]
+    plain, own = (runs[name].models["momentum"] for name in ("deciles", "optimiser"))
+    assert own.returns["turnover"].sum() < plain.returns["turnover"].sum()
+    assert own.weights["weight"].abs().max() <= 0.07 + 1e-12
+    assert own.weights.groupby("date")["weight"].sum().abs().max() < 1e-5
+    assert "optimiser" in capsys.readouterr().out

@@ -84,6 +84,12 @@ def test_a_leg_whose_new_stocks_cannot_be_bought_fast_enough_sells_its_old_ones_
     assert [found.pop(18), found.pop(19), sum(found.values())] == pytest.approx([*steps[18:], size / 3], abs=1e-8)
 
 
+def test_under_top_an_old_stock_stays_in_place_of_a_new_one_that_is_too_thin():
+    steps = volumes(DAYS[0])[TWENTY] * 1e-5 / 1e6
+    old, thin = steps[:19].argmax(), steps[19]
+    assert book(held={old: 1.1 * thin}, max_participation=1e-5, long=1.1 * thin, short=0, top=1).keys() == {old}
+
+
 @pytest.mark.parametrize(
     ("terms", "cause"),
     [
