@@ -13,6 +13,7 @@ import numpy as np
 
 from switchnet.feeds.bars import HISTORY, Bars
 from switchnet.feeds.calendar import year_of
+from switchnet.feeds.features import UNKNOWN
 from switchnet.models.recipes import Recipe
 
 GRACE_DAYS = 15
@@ -69,10 +70,19 @@ def periods_of(dates: np.ndarray, recipe: Recipe) -> list[Period]:
     return sorted({Period.of(month, recipe) for month in np.unique(dates.astype("datetime64[M]"))})
 
 
+def _first_with_market_inputs(bars: Bars) -> int:
+    """An expanding window reaches back no further: VIX, for one, often starts years after the prices."""
+    series = [int(np.isfinite(closes).argmax()) + HISTORY for closes in (bars.index, bars.vix) if closes is not None]
+    tables = () if bars.market_features is None else bars.market_features.tables
+    return max([0, *series, *(int((table.rows[:, 0] != UNKNOWN).argmax()) for table in tables)])
+
+
 def make_fold(bars: Bars, period: Period, recipe: Recipe) -> Fold:
     """The recipe's `validation` share of the dates is held out at the end, behind a purge of its own."""
     cutoff, purge = period.opening(bars) - 1, recipe.target.span - 1
-    first = 0 if recipe.window == "expanding" else period.opening(bars, recipe.train_years)
+    first = period.opening(bars, recipe.train_years)
+    if recipe.window == "expanding":
+        first = min(first, _first_with_market_inputs(bars))
     days = range(max(first, HISTORY), cutoff - purge)
     split = len(days) - round(len(days) * recipe.validation)
     return Fold(period, days[: max(split - purge, 0)] if recipe.validation else days, days[split:], cutoff)

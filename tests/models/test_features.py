@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,3 +93,9 @@ def test_the_first_test_day_needs_inputs_and_whole_years():
     found = [first_test_day(MARKET.bars, years) for years in (0, 1, 2, 3)]
     assert [f"{MARKET.dates[day]:%Y-%m-%d}" for day in found[:3]] == ["2015-01-02", "2016-01-04", "2017-01-03"]
     assert found[3] is None
+
+
+def test_an_expanding_window_reaches_back_as_far_as_the_market_inputs_do():
+    recipe, late_vix = Recipe(train_years=1, window="expanding"), np.r_[np.full(100, np.nan), MARKET.vix[100:]]
+    assert make_fold(MARKET.bars, Period(2017), recipe).train[0] == 260
+    assert make_fold(replace(MARKET.bars, vix=late_vix), Period(2017), recipe).train[0] == 360
