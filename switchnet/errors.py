@@ -11,8 +11,14 @@ from contextvars import ContextVar
 WORDS: set[tuple[str, str]] = set()
 """Each setting with each word that it may be, such as ("device", "cpu"). Declaring a setting fills this in."""
 _COMMAND_OR_FLAG = re.compile(
-    r"(?P<command>\b(?:switchnet [a-z]+|pip install)(?: [^\s]*[^\s,.;])+)"
-    r"|(?<![\w/-])--(?P<flag>[a-z]+(?:-[a-z]+)*)(?: (?P<value>\d{4}-\d\d-\d\d|-?\d+(?:\.\d+)?(?![\d,]\d)|[a-z]+\b))?"
+    r"""
+    (?P<command> \b (?:switchnet\ [a-z]+ | pip\ install) (?:\ \S*[^\s,.;])+ )
+    | (?<![\w/-]) --(?P<flag> [a-z]+ (?:-[a-z]+)* )
+      (?:\ (?: '?(?P<text> \d{4}-\d\d-\d\d | [\w.]+=(?:[\w*./]*[\w*])? )'?
+            | (?P<number> -?\d+ (?:\.\d+)? (?!,?\d) )
+            | (?P<word> [a-z]+\b ) ) )?
+    """,
+    re.VERBOSE,
 )
 _on_the_command_line = ContextVar("on_the_command_line", default=False)
 
@@ -20,12 +26,12 @@ _on_the_command_line = ContextVar("on_the_command_line", default=False)
 def _keyword(found: re.Match[str]) -> str:
     if found["command"]:
         return found[0]
-    name, value = found["flag"].replace("-", "_"), found["value"] or ""
-    if (name, value) in WORDS or value.count("-") == 2:
-        return f'{name}="{value}"'
-    if value[-1:].isdigit():
-        return f"{name}={value}"
-    return f"`{name}` {value}".rstrip()
+    name, word = found["flag"].replace("-", "_"), found["word"] or ""
+    if found["number"]:
+        return f"{name}={found['number']}"
+    if found["text"] or (name, word) in WORDS:
+        return f'{name}="{found["text"] or word}"'
+    return f"`{name}` {word}".rstrip()
 
 
 def in_python(text: str) -> str:
@@ -33,6 +39,8 @@ def in_python(text: str) -> str:
 
     >>> in_python("Use --min-price 0.5 or --end 2016-01-31, or give --sectors too. See: switchnet run --help")
     'Use min_price=0.5 or end="2016-01-31", or give `sectors` too. See: switchnet run --help'
+    >>> print(in_python("Say --columns 'adj_close=*', or --columns close=HEADER."))
+    Say columns="adj_close=*", or columns="close=HEADER".
     """
     return _COMMAND_OR_FLAG.sub(_keyword, text)
 

@@ -1,8 +1,12 @@
-from concurrent.futures import ThreadPoolExecutor
+import os
+
+os.environ["OMP_NUM_THREADS"] = "1"  # before numpy and torch load: the tests run side by side, and idle threads spin
+
 from contextlib import contextmanager
 
 import pytest
 from hypothesis import settings
+from support import leave_sheets_blank
 
 from switchnet.runners.run_folder import sheets
 
@@ -18,11 +22,6 @@ def private_cache(tmp_path_factory):
         yield
 
 
-def _draw_blank(path, *_):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("A blank tear sheet")
-
-
 @pytest.fixture(autouse=True, scope="session")
 def real_sheets():
     """A tear sheet takes seconds, so they are left blank except within `with real_sheets():` and in other processes."""
@@ -34,7 +33,6 @@ def real_sheets():
                 patch.setattr(sheets, name, function)
             yield
 
-    with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(1) as pool:
-        patch.setattr(sheets, "_pool", lambda: pool)
-        patch.setattr(sheets, "_draw", _draw_blank)
+    with pytest.MonkeyPatch.context() as patch:
+        leave_sheets_blank(patch.setattr)
         yield really

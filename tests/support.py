@@ -1,5 +1,6 @@
 """Small markets and plain re-computations that several test files share."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from switchnet.models.scoring import score
 from switchnet.runners import pipeline
 from switchnet.runners.cli import main
 from switchnet.runners.job import prepare
+from switchnet.runners.run_folder import sheets
 from switchnet.runners.settings import resolve_settings
 
 QUICK = {"train_years": 1, "steps": 20, "ensemble": 2}
@@ -106,3 +108,14 @@ def rebuild_equity(fills, closes, capital):
             shares[fill.ticker] = 0 if fill.reason == "delisted" else shares.get(fill.ticker, 0) + bought
         equity[day] = cash + sum(count * prices[ticker] for ticker, count in shares.items())
     return pd.Series(equity)
+
+
+def _draw_blank(path, *_):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("A blank tear sheet")
+
+
+def leave_sheets_blank(setattr=setattr):
+    pool = ThreadPoolExecutor(1)
+    setattr(sheets, "_pool", lambda: pool)
+    setattr(sheets, "_draw", _draw_blank)

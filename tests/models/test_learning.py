@@ -16,9 +16,9 @@ def wide_market(**signals):
 
 
 @pytest.mark.parametrize("preset", ["default", "paper", "slides"])
-@pytest.mark.parametrize("model", ARCHITECTURES)
-def test_every_network_learns_a_steady_signal_under_every_preset(model, preset):
-    assert rank_ics(wide_market(steady=0.06, switch=0), [model], preset=preset, steps=400)[0] > 0.08
+def test_every_network_learns_a_steady_signal_under_every_preset(preset):
+    market = wide_market(steady=0.06, switch=0)
+    assert min(rank_ics(market, list(ARCHITECTURES), preset=preset, steps=400, end="2017-06-30")) > 0.08
 
 
 def test_only_the_switch_finds_a_signal_that_depends_on_the_regime():

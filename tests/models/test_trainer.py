@@ -200,3 +200,14 @@ def test_a_step_never_reads_a_value_back_from_the_device(kind, monkeypatch):
     )
     stack.step(next(batches.draws(1, LEARNING))[0], torch.ones((), device=meta), torch.ones((), device=meta))
     assert all(weight.grad.is_meta for weight in stack.network.parameters())
+
+
+def test_a_recipe_that_keeps_its_best_ends_with_the_weights_that_validated_best():
+    recipe = Recipe(steps=500, validation=0.1, keep_best=True, rate_decay=1.0, dropout=0, weight_decay=0, stock_noise=0)
+    (kept,) = train_members(ARCHITECTURES["resnet"], DATA, members(0), recipe, CPU)
+    best = int(kept.curve[kept.curve[:, 2].argmin(), 0])
+    assert best < recipe.steps  # it overfits
+    (stopped,) = train_members(
+        ARCHITECTURES["resnet"], DATA, members(0), replace(recipe, steps=best, keep_best=False), CPU
+    )
+    torch.testing.assert_close(kept.state, stopped.state, atol=0, rtol=0)

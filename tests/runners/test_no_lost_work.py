@@ -5,6 +5,7 @@ import resource
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from support import QUICK, cli
@@ -12,6 +13,8 @@ from support import QUICK, cli
 import switchnet
 from switchnet.reports.run import page
 from switchnet.runners.run_folder import sheets
+
+TESTS = Path(__file__).parents[1]
 
 
 @pytest.fixture
@@ -21,31 +24,14 @@ def cache(tmp_path, monkeypatch):
 
 
 def command(data, out, steps=20):
-    models = "--model", "linear", "--model", "switching"
-    return [
-        str(part)
-        for part in (
-            "run",
-            "--data",
-            data,
-            *models,
-            "--train-years",
-            1,
-            "--ensemble",
-            2,
-            "--steps",
-            steps,
-            "--out",
-            out,
-        )
-    ]
+    options = f"--model linear --model switching --train-years 1 --ensemble 2 --steps {steps}"
+    return ["run", "--data", str(data), *options.split(), "--out", str(out)]
 
 
 def start(arguments, **options):
-    launcher = [sys.executable, "-c", "from switchnet.runners.cli import main; main()"]
-    return subprocess.Popen(
-        [*launcher, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options
-    )
+    code = f"import sys; sys.path.append({str(TESTS)!r}); import support; support.leave_sheets_blank(); support.main()"
+    line = [sys.executable, "-c", code, *arguments]
+    return subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
 
 
 def assert_as_if_undisturbed(folder, monkeypatch):
@@ -55,7 +41,7 @@ def assert_as_if_undisturbed(folder, monkeypatch):
 
 
 def test_a_killed_run_resumes_to_the_same_result(data, tmp_path, cache, monkeypatch):
-    arguments = command(data, tmp_path / "out", steps=200)
+    arguments = command(data, tmp_path / "out", steps=100)
     process, deadline = start(arguments), time.monotonic() + 120
     while len(cache()) < 4 and process.poll() is None and time.monotonic() < deadline:
         time.sleep(0.01)

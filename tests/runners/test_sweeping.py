@@ -3,9 +3,11 @@ import time
 
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 from support import cli
 
 import switchnet
+from switchnet.models.recipes import PRESETS
 from switchnet.reports.significance import deflated_sharpe
 
 
@@ -21,9 +23,10 @@ def test_a_sweep_is_its_runs_and_its_deflated_sharpe_counts_them_all(swept):
     folder, table = swept
     assert sorted(table["run"]) == ["seed-0", "seed-1"]
     alone = switchnet.run(config=folder / "local/seed-1/settings.toml")
+    trials = 2 + PRESETS["default"].tuning.trials  # the data's years are among those that chose the preset
     row = table.set_index("run").loc["seed-1"]
     assert row["sharpe"] == alone.summary.loc["switching", "sharpe"]
-    assert row["deflated_sharpe"] == pytest.approx(deflated_sharpe(alone.models["switching"].returns["net"], 2))
+    assert row["deflated_sharpe"] == pytest.approx(deflated_sharpe(alone.models["switching"].returns["net"], trials))
 
 
 def test_a_second_sweep_keeps_finished_cells(swept):
@@ -51,14 +54,18 @@ def test_a_bad_grid_is_refused_before_any_run(tmp_path, text, cause):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_two_node_cluster_that_loses_a_worker_gives_the_local_results(swept, monkeypatch):
+def test_a_two_node_cluster_that_loses_a_worker_gives_the_local_results(data, tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # or Ray swaps loopback for the machine's address
     pytest.importorskip("ray", reason="needs the cluster extra")
     import psutil
     from ray.cluster_utils import Cluster
 
-    folder, local = swept
-    monkeypatch.setenv("SWITCHNET_CACHE", str(folder / "nodes' cache"))
+    features = pd.read_csv(data / "prices.csv")[["date", "ticker", "volume"]].rename(columns={"volume": "mine"})
+    settings = {"data": data, "features": features, "model": {"ridge": Ridge()}, "train_years": 1, "end": "2016-06-30"}
+    settings["grid"] = {"feature_lag": [1, 2]}
+    local = switchnet.sweep(settings, tmp_path / "local")
+    assert local["sharpe"].nunique() == 2
+    monkeypatch.setenv("SWITCHNET_CACHE", str(tmp_path / "nodes' cache"))
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     # That server asks cloud metadata services where it is running, even with usage statistics off.
     monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
@@ -69,7 +76,7 @@ def test_a_two_node_cluster_that_loses_a_worker_gives_the_local_results(swept, m
         while not killed and not over.is_set():
             for process in psutil.Process().children(recursive=True):
                 try:
-                    if process.cmdline()[0].startswith("ray::seed-"):
+                    if process.cmdline()[0].startswith("ray::feature_lag-"):
                         process.kill()
                         killed.append(process)
                         break
@@ -80,10 +87,10 @@ def test_a_two_node_cluster_that_loses_a_worker_gives_the_local_results(swept, m
     try:
         cluster.add_node(**node)
         threading.Thread(target=kill_a_busy_worker, daemon=True).start()
-        remote = switchnet.sweep(folder / "grid.toml", folder / "remote", ray=cluster.address)
+        remote = switchnet.sweep(settings, tmp_path / "remote", ray=cluster.address)
     finally:
         over.set()
         cluster.shutdown()
     assert killed
     pd.testing.assert_frame_equal(remote, local, check_exact=True)
-    assert (folder / "remote/seed-1/switching/tearsheet.html").exists()
+    assert (tmp_path / "remote/feature_lag-2/ridge/tearsheet.html").exists()
