@@ -153,7 +153,7 @@ def test_a_model_does_not_load_backtrader_and_help_loads_no_heavy_library():
 
 def test_a_job_too_large_for_memory_is_refused(monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=10**6))
-    with pytest.raises(DataError, match="Lower --max-names"):
+    with pytest.raises(DataError, match="Lower `max_names`"):
         experiment(MARKET)
 
     def exhaust(*_):

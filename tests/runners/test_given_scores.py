@@ -49,8 +49,8 @@ def test_weekly_scores_serve_each_month_end_from_the_friday_before():
     ("dates", "settings", "cause"),
     [
         (MONTH_ENDS.delete(3), {}, "first on 2016-04-29"),
-        (MONTH_ENDS, {"tranches": 4}, "4 --tranches"),
-        (pd.date_range("2016-02-01", periods=10, freq="MS"), {}, "rebalance scores"),
+        (MONTH_ENDS, {"tranches": 4}, "4 `tranches`"),
+        (pd.date_range("2016-02-01", periods=10, freq="MS"), {}, "rebalance=.scores"),
         (MONTH_ENDS[:3], {"start": "2016-08-01"}, "nothing for"),
     ],
 )
@@ -67,7 +67,7 @@ def test_the_test_ends_when_the_last_scores_have_had_their_month():
 
 def test_replay_and_orders_refuse_what_run_refuses(tmp_path):
     trade(random_scores(MONTH_ENDS[:-1]), tmp_path)
-    with pytest.raises(switchnet.InputError, match="--tranches"):
+    with pytest.raises(switchnet.InputError, match="`tranches`"):
         switchnet.replay(tmp_path, prices=PRICES, tranches=4)
     with pytest.raises(switchnet.InputError, match="no scores for 2016-12-30"):
         switchnet.orders(tmp_path, 1e6, prices=PRICES, as_of="2016-12-30")

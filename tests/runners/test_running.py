@@ -125,9 +125,9 @@ def test_bad_input_exits_with_2_before_any_training(data, tmp_path, monkeypatch,
 def test_the_simulated_market_never_stands_in_for_missing_data(data):
     with pytest.raises(switchnet.InputError, match="without prices"):
         switchnet.run(vix=data / "vix.csv")
-    with pytest.raises(switchnet.InputError, match="needs --index and --vix"):
+    with pytest.raises(switchnet.InputError, match="needs `index` and `vix`"):
         switchnet.run(prices=data / "prices.csv", **QUICK)
-    with pytest.raises(switchnet.InputError, match="Give --sectors"):
+    with pytest.raises(switchnet.InputError, match="Give `sectors`"):
         switchnet.run(prices=data / "prices.csv", model="momentum", rank_within="sector")
     warnings = switchnet.run(prices=data / "prices.csv", model="momentum", neutralize=True).warnings
     assert "beta and volatility alone" in " ".join(warnings)

@@ -44,7 +44,7 @@ def test_a_command_replaces_its_own_file_and_another_only_when_asked(command):
     own = path.read_bytes()
     write(path)
     path.write_bytes(own + b"a note of mine")
-    with pytest.raises(switchnet.InputError, match="--overwrite"):
+    with pytest.raises(switchnet.InputError, match="`overwrite`"):
         write(path)
     assert path.read_bytes().endswith(b"mine")
     write(path, overwrite=True)

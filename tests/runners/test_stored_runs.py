@@ -24,7 +24,7 @@ def test_replay_equals_a_fresh_run_on_those_terms_and_trains_nothing(run_folder,
     free, dear = switchnet.replay(run_folder, cost_bps=[0, 20], **terms)
     pd.testing.assert_frame_equal(dear.summary, fresh.summary, rtol=1e-12)
     assert (free.summary["annual_return"] > dear.summary["annual_return"]).all()
-    with pytest.raises(switchnet.InputError, match="--seed cannot change"):
+    with pytest.raises(switchnet.InputError, match="`seed` cannot change"):
         switchnet.replay(run_folder, seed=1)
 
 
