@@ -29,9 +29,9 @@ def optimiser(scores: pd.Series, held: pd.Series, risk: pd.DataFrame) -> pd.Seri
 
 
 if __name__ == "__main__":
-    market = switchnet.simulate(stocks=100, first="2016-11-01")
+    market = switchnet.simulate(stocks=100, first="2017-11-01")
     prices = pd.DataFrame(market.adjusted, market.dates, list(market.tickers))
-    shared = {"prices": prices, "columns": "adj_close=*", "model": "momentum", "cost_bps": COST_BPS, "max_weight": 0.07}
+    shared = {"prices": prices, "columns": "adj_close=*", "model": "momentum", "cost_bps": COST_BPS, "max_weight": 0.08}
     runs = {"deciles": switchnet.run(**shared), "optimiser": switchnet.run(portfolio=optimiser, **shared)}
 
     print("Simulated data")

@@ -37,21 +37,16 @@ class Ranges(NamedTuple):
 
 
 def ranges(bars: Bars, stocks: np.ndarray, terms: Terms, held: Held | None) -> Ranges:
-    """By --max-weight, --no-short and, if what is `held` is given, --max-participation."""
+    """By --max-weight, --no-short and, if what is `held` is given, --max-participation.
+
+    A position that is more than one trade outside the first two is aimed at their edge, and takes several days.
+    """
     upper = np.full(len(stocks), terms.max_weight or np.inf)
     lower = -upper if bars.no_short is None else np.where(bars.no_short[stocks], 0, -upper)
     if held is None or not terms.max_participation or held.equity <= 0:
         return Ranges(lower, upper)
     now, step = held.weights[stocks], most_traded(bars, stocks, terms.max_participation) / held.equity
-    lower, upper = np.maximum(lower, now - step), np.minimum(upper, now + step)
-    if (trapped := np.flatnonzero(lower > upper + _TOLERANCE)).size:
-        at = trapped[0]
-        limit = "--max-weight" if 0 < terms.max_weight < abs(now[at]) - step[at] else "--no-short"
-        raise DataError(
-            f"On {bars.dates[-1]} {bars.tickers[stocks[at]]} is {now[at]:.2%} of equity, and a trade of at most "
-            f"{step[at]:.2%} cannot bring it within {limit}. {_SMALLER_TRADES}."
-        )
-    return Ranges(lower, upper)
+    return Ranges((now - step).clip(lower, upper), (now + step).clip(lower, upper))
 
 
 def _remedy(bars: Bars, terms: Terms, sign: int, held: Held | None) -> str:
@@ -61,15 +56,12 @@ def _remedy(bars: Bars, terms: Terms, sign: int, held: Held | None) -> str:
         "--no-short": sign < 0 and bars.no_short is not None,
     }
     named = " and ".join(limit for limit, applies in limits.items() if applies)
-    wider = (
-        ""
-        if terms.portfolio or terms.weighting == "risk"
-        else " or raise --top"
-        if terms.top
-        else " or raise --quantile"
-    )
-    smaller = "--capital" if limits["--max-participation"] else "--long" if sign > 0 else "--short"
-    return f"within {named}. Loosen that, lower {smaller}{wider}"
+    remedies = ["Loosen that", "lower --long and --short"]
+    if limits["--max-participation"]:
+        remedies.append("lower --capital")
+    if not terms.portfolio and terms.weighting == "deciles":
+        remedies.append("raise --top" if terms.top else "raise --quantile")
+    return f"within {named}. {', or '.join(remedies)}"
 
 
 def _scaled(wanted: np.ndarray, least: np.ndarray, most: np.ndarray, size: float) -> np.ndarray:

@@ -110,6 +110,8 @@ def order_list(
         f"are held in fractions of a {'share' if lot == 1 else 'lot'}, which stay": ~np.isclose(
             held, _within(held, lot), rtol=0, atol=10**-_DECIMALS
         ),
+        "need more than one day's trade to come within the limits, so order again tomorrow": live
+        & (np.abs(weights * terms.capital - wanted * prices) > 2 * lot * prices),
         "have an order below --min-trade, which is left out": small.any(axis=0),
     }
     notes = [

@@ -14,7 +14,7 @@ from switchnet.feeds.filters import Universe
 from switchnet.feeds.market import Market
 from switchnet.feeds.universe import eligible
 
-_SAMPLED_DAYS = 200
+_SAMPLED_DAYS = 300
 _SLACK = 5
 """Days by which weekends and holidays may delay a table's next row."""
 _THE_MARKET = np.zeros(1, int)
@@ -28,16 +28,16 @@ def feature_tables(market: Market) -> Iterator[tuple[FeatureRows, FeatureTable]]
 
 
 def _universes(bars: Bars, universe: Universe) -> dict[int, np.ndarray]:
-    """On evenly spread days, the last among them. A stock counts from its first bar."""
-    step = len(bars.dates) // _SAMPLED_DAYS | 1  # odd, so that it keeps no step with weeks of five days or fortnights
-    days = range(len(bars.dates) - 1, -1, -step - 2 * (step % 5 == 0 or step % 7 == 0))
+    """On days drawn at random, which keep step with no table's rows. A stock counts from its first bar."""
+    days = np.random.default_rng(0).permutation(len(bars.dates))[:_SAMPLED_DAYS].tolist()
     return {day: eligible(bars.through(day), universe, bars.age[day] > 0) for day in days}
 
 
 def coverage(market: Market, universe: Universe) -> pd.DataFrame:
     """By feature: its file, first and last day of use, the share of the universe's days that have it, and its age.
 
-    Ages are in days since a row became known. `limit` is the most days for which one is used.
+    Coverage and ages, which are in days since a row became known, are of 300 days at most.
+    `limit` is the most days for which one is used.
     """
     dates, found = market.bars.dates, []
     universes = _universes(market.bars, universe) if market.features or market.market_features else {}

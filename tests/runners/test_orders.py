@@ -136,7 +136,7 @@ def test_orders_come_in_lots_above_a_least_value_and_leave_ignored_holdings_alon
 def test_orders_show_the_book_they_lead_to_and_flag_large_trades_and_restated_prices(ranked):
     close = CLOSE.to_numpy() * np.where((KEYS["ticker"] == "S18") & (KEYS["date"] > "2021-03-15"), 1.01, 1)
     prices = KEYS.assign(close=CLOSE, adj_close=close, volume=np.where(KEYS["ticker"] == "S00", 1e4, 1e6))
-    run = switchnet.replay(ranked, ranked.parent / "at once", lag=0, rebalance="weekly")[0]
+    run = switchnet.replay(ranked, lag=0, rebalance="weekly")[0]
     result = switchnet.orders(run, 404_000, as_of="2021-03-31", prices=prices, positions=held(S19=-500), min_trade=1)
     assert result.table.drop(columns=["price", "weight", "score", "participation"]).to_numpy().tolist() == [
         ["S00", "short", 1000, 0, -1000, 101_000, 50.5, "large"],
@@ -151,7 +151,7 @@ def test_orders_show_the_book_they_lead_to_and_flag_large_trades_and_restated_pr
 
 
 @pytest.mark.parametrize("rules", [{"quantile": 0.2}, {"top": 8, "max_weight": 0.08, "max_participation": 4e-3}])
-def test_past_orders_are_the_backtests_trades_under_a_buffer(data, tmp_path, rules):
+def test_past_orders_are_the_backtests_trades_under_a_buffer(data, rules):
     banned = pd.Series(MARKET.tickers[::7])
     settings = {
         "model": "momentum",
@@ -161,7 +161,7 @@ def test_past_orders_are_the_backtests_trades_under_a_buffer(data, tmp_path, rul
         "no_short": banned,
         "start": "2016-09-01",
     }
-    run = switchnet.run(tmp_path, data=data, **settings, **rules)
+    run = switchnet.run(data=data, **settings, **rules)
     result = run.models["momentum"]
     assert (result.weights["weight"][result.weights["ticker"].isin(banned)] > 0).all()
     for day in result.weights["date"].unique()[1::2]:
@@ -182,6 +182,6 @@ def test_the_example_optimiser_trades_less_within_its_limits(capsys):
     runs = runpy.run_path(str(Path(__file__).parents[2] / "examples/optimiser.py"), run_name="__main__")["runs"]
     plain, own = (runs[name].models["momentum"] for name in ("deciles", "optimiser"))
     assert own.returns["turnover"].sum() < plain.returns["turnover"].sum()
-    assert own.weights["weight"].abs().max() <= 0.07 + 1e-12
+    assert own.weights["weight"].abs().max() <= 0.08 + 1e-12
     assert own.weights.groupby("date")["weight"].sum().abs().max() < 1e-5
     assert "optimiser" in capsys.readouterr().out

@@ -23,9 +23,11 @@ EVERY_DAY = {
 
 
 @pytest.mark.parametrize(("calendar", "facts"), [("XTKS", TOKYO), ("24/7", EVERY_DAY)], ids=["Tokyo", "seven days"])
-def test_month_ends_the_year_and_orders_follow_the_calendar(calendar, facts, tmp_path):
-    prices = tables(small_market(calendar=calendar, last="2016-12-31"))["prices"]
-    run = switchnet.run(tmp_path, prices=prices, index="equal", vix="realized", model="switching", **QUICK)
+def test_month_ends_the_year_and_orders_follow_the_calendar(calendar, facts):
+    prices = tables(small_market(stocks=20, calendar=calendar, last="2016-12-31"))["prices"]
+    run = switchnet.run(
+        prices=prices, index="equal", vix="realized", model="switching", **QUICK | {"steps": 5, "ensemble": 1}
+    )
     result, figures = run.models["switching"], run.summary.loc["switching"]
     net = result.returns["net"]
     assert list(result.weights["date"].unique()[:6].strftime("%F")) == facts["month ends"]

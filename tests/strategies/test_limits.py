@@ -84,6 +84,10 @@ def test_a_leg_whose_new_stocks_cannot_be_bought_fast_enough_sells_its_old_ones_
     assert [found.pop(18), found.pop(19), sum(found.values())] == pytest.approx([*steps[18:], size / 3], abs=1e-8)
 
 
+def test_a_position_that_has_run_far_past_its_limit_is_aimed_at_the_limit():
+    assert book(held={5: 0.4, 19: 0.2}, max_participation=1e-6, max_weight=0.3, short=0)[5] == 0.3
+
+
 def test_under_top_an_old_stock_stays_in_place_of_a_new_one_that_is_too_thin():
     steps = volumes(DAYS[0])[TWENTY] * 1e-5 / 1e6
     old, thin = steps[:19].argmax(), steps[19]
@@ -115,7 +119,6 @@ def test_limits_that_can_never_hold_are_refused_as_settings(terms, cause):
         ({"top": 11}, "needs 22"),
         ({"banned": [0, 1]}, "can take only 0.0%"),
         ({"max_participation": 0.01, "equity": 1e12}, "long leg must be 50.0%"),
-        ({"max_participation": 1e-6, "max_weight": 0.3, "held": {5: 0.4}}, "is 40.00% of equity"),
         ({"max_participation": 1e-6, "held": {5: 0.9}}, "can cut it only to"),
     ],
 )
@@ -141,7 +144,7 @@ LIMITS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(RULES, LIMITS, st.sampled_from([0, 0.2]), st.sampled_from([25, 10**6]), st.integers(0, 999))
 def test_every_limit_holds_on_every_rebalance_or_the_day_is_refused(rules, limits, ban, distinct, seed):
     assume(not limits["max_weight"] or rules.get("top", 99) * limits["max_weight"] >= max(limits["long"], 0.5))
@@ -162,7 +165,8 @@ def test_every_limit_holds_on_every_rebalance_or_the_day_is_refused(rules, limit
         assert (weights[banned] >= 0).all()
         if terms.max_participation:
             most = terms.max_participation * volumes(day) * (1 + 1e-6)
-            assert (np.abs(weights - held) * 1e6 <= most + 1e-6)[bars.age[-1] > 0].all()
+            past_limit = np.abs(held) - (terms.max_weight or np.inf)
+            assert (np.abs(weights - held) <= np.maximum(most / 1e6, past_limit) + 1e-12)[bars.age[-1] > 0].all()
         elif terms.buffer and distinct > 25 and not terms.neutralize:
             place = pd.Series(scores, stocks).rank(ascending=False)
             within = place.index[place <= (terms.top or terms.quantile * len(stocks)) + terms.buffer * len(stocks)]

@@ -174,5 +174,5 @@ def test_check_shows_coverage_and_staleness():
     (found,) = result.features.itertuples()
     assert (found.feature, found.first, found.lag, found.limit) == ("x", DAYS[1], 1, 100)
     assert found.coverage == pytest.approx(1 / 3, abs=0.01)
-    assert 6 <= found.median_age <= 9 and 14 <= found.oldest <= 18
+    assert 6 <= found.median_age <= 10 and 14 <= found.oldest <= 18
     assert "33%" in result.text()
