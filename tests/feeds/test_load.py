@@ -50,7 +50,7 @@ def test_resolved_sources_are_absolute_and_give_the_same_warnings(folder, monkey
 
 def test_two_candidates_are_refused_unless_one_is_named(folder):
     (VIX + 1).rename("close").to_csv(folder / "vix.csv")
-    with pytest.raises(DataError, match=r"VIX\.csv\.gz and vix\.csv.*--vix"):
+    with pytest.raises(DataError, match=r"VIX\.csv\.gz and vix\.csv.*`vix`"):
         load_market(Sources(data=folder))
     assert load_market(Sources(data=folder, vix=folder / "vix.csv")).vix[0] == 21
 
@@ -63,7 +63,7 @@ def test_a_wrong_path_is_never_passed_over(folder, role):
 
 def test_a_folder_without_prices_resolves_but_does_not_load(tmp_path):
     assert resolve(Sources(data=tmp_path)) == Sources()
-    with pytest.raises(DataError, match="--prices"):
+    with pytest.raises(DataError, match="`prices`"):
         load_market(Sources(data=tmp_path))
 
 
@@ -87,7 +87,7 @@ def test_a_series_is_carried_forward_and_never_back():
         ({"index": VIX}, "swapped"),
         ({"index": INDEX.where(DAYS[3] != DAYS, 40)}, "2021-03-04 cannot be 40"),
         ({"index": INDEX[::5]}, "a row every 7 days"),
-        ({"index": wide(S)}, "--columns index=HEADER"),
+        ({"index": wide(S)}, "index=HEADER"),
     ],
 )
 def test_a_series_that_would_mislead_is_refused(series, message):
@@ -163,7 +163,7 @@ def test_later_rows_change_nothing_before_them(tmp_path_factory, write, day):
 def test_unadjusted_prices_are_refused_until_declared(table, remedy):
     with pytest.raises(DataError, match=r"not adjusted for splits.*SPLIT -\d\d% on 2021-03-17") as refusal:
         load(table)
-    assert f"--columns '{remedy}'" in str(refusal.value)
+    assert f'columns="{remedy}"' in str(refusal.value)
     assert returns_of(load(table, columns=(remedy,)))["SPLIT", DAYS[w.SPLIT_DAY]] == pytest.approx(-0.5, abs=0.02)
 
 

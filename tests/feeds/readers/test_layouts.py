@@ -156,7 +156,7 @@ def test_tickers_over_merged_cells_name_their_columns(tmp_path):
 def test_columns_names_what_no_table_of_names_knows():
     table = S[["date", "ticker", "adj_close"]].set_axis(["when", "who", "TRI"], axis=1)
     assert_true_returns(load(table, columns=("date=when", "ticker=WHO,adj_close=tri")))
-    with pytest.raises(DataError, match=r"no close column among when, who, TRI.*--columns close=HEADER"):
+    with pytest.raises(DataError, match=r"no close column among when, who, TRI.*close=HEADER"):
         load(table, columns=("ticker=who",))
     with pytest.raises(DataError, match="no Px column"):
         load(LONG, columns=("adj_close=Px",))

@@ -78,7 +78,7 @@ def test_a_list_of_todays_members_is_called_survivors_only(tmp_path):
         ("date,ticker,action\n2021-03-01,NA,remove\n", "lists changes"),
         ("ticker,start,end\nNA,2021-03-05,2021-03-01\n", "line 2: the membership ends before it starts"),
         ("ticker,start,end\nNA,2001-03-05,2002-03-01\n", "none of the stocks is ever a member"),
-        ("ticker,in,out\nNA,2021-03-05,\n", "--columns start=HEADER"),
+        ("ticker,in,out\nNA,2021-03-05,\n", "start=HEADER"),
         ("date,NA,DIV\n2021-03-01,1,maybe\n", "line 2: maybe under DIV"),
     ],
 )

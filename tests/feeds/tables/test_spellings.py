@@ -90,7 +90,7 @@ def test_a_mangled_file_reads_or_gets_a_message(tmp_path_factory, edits):
     ("rows", "message"),
     [
         ("2021-03-01,D,10\n\n2021-03-01,D,10\n2021-03-01,d,25.5", r"line 6: D has two close .*10 and 25.5.* line 3"),
-        ("01/03/2021,A,10\n02/03/2021,A,10", "line 3: day and month cannot be told apart in 01/03/2021.*--date-format"),
+        ("01/03/2021,A,10\n02/03/2021,A,10", "line 3: day and month cannot be told apart in 01/03/2021.*date_format"),
         ("13/03/2021,A,10\n03/14/2021,A,10", "line 3: 13/03/2021 has its day first, but 03/14/2021"),
         ("2021-03-01,A,10\nsoon,A,10\n2021-03-03,A,10", "line 4: 'soon' is not a date"),
         ("2021-03-01,A,10\n2021-02-30,A,10", "line 4: '2021-02-30' is not a date"),
@@ -140,7 +140,7 @@ def test_a_short_file_takes_the_order_that_its_folder_shows(tmp_path):
 def test_a_two_digit_year_that_comes_first_is_not_taken_for_the_day(tmp_path):
     days = pd.bdate_range("2021-03-01", periods=22)
     path = saved(tmp_path, pd.DataFrame({"date": days.strftime("%y/%m/%d"), "A": 10}).to_csv(index=False))
-    with pytest.raises(DataError, match="--date-format"):
+    with pytest.raises(DataError, match="date_format"):
         load(path)
     assert list(load(path, date_format="%y/%m/%d").dates) == list(days)
 
