@@ -147,6 +147,8 @@ class Fitter:
                     f'No feed is named "{role}", and {forecaster.name} reads the market\'s state. Add one, name yours '
                     f'with {role}="NAME", or ask for a stand-in with index="equal", vix="realized".'
                 )
+            if forecaster.uses_market and vars(job.market)[role] is None:
+                raise SettingsError(f"The stocks are from add_feeds, so the {role} must be too. Give it {role}=.")
         return forecaster
 
     def _up_to_date(self, forecaster: Forecaster, periods: set[Period]) -> Forecaster:

@@ -129,6 +129,7 @@ class SwitchingStrategy(TradingStrategy):
 
     @property
     def _picks_stocks(self) -> bool:
+        """Whether the settings' rule makes the book, and no override of `target_weights`."""
         return type(self).target_weights is SwitchingStrategy.target_weights
 
     def _open_books(self) -> Fitter:

@@ -10,6 +10,7 @@ import backtrader as bt
 from switchnet.backtrader_internals import Feed, name_of, overridden
 from switchnet.errors import SettingsError
 from switchnet.feeds.backtrader_feeds import INDEX, VIX
+from switchnet.runners.cerebro.adding import loaded_with
 from switchnet.strategies.engines.tapes import FeedsTape
 from switchnet.strategies.strategy import TradingStrategy
 
@@ -44,7 +45,7 @@ def _series(feeds: Mapping[str, Feed], names: Mapping[str, str]) -> dict[str, Fe
     for role in (INDEX, VIX):
         if role in names and not (isinstance(names[role], str) and names[role] in feeds):
             raise SettingsError(f"{role}= names no feed. Add one with cerebro.adddata, and give its name.")
-        usual = sorted(name for name in feeds if name.strip().lower() == role)
+        usual = sorted(name for name in feeds if name.strip().lower() == role and not loaded_with(feeds[name]))
         if found := [names[role]] if role in names else sorted(usual, key=lambda name: name.strip() != role):
             series[role] = feeds[found[0]]
     return series

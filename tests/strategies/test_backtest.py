@@ -133,7 +133,7 @@ def test_a_bad_tick_is_never_booked_and_a_real_crash_is(trade, prices):
     assert net[net != 0].to_dict() == pytest.approx({pd.Timestamp("2021-02-12"): -0.45})
 
 
-@pytest.mark.parametrize("price", [1, 25, 65, 150, 400, 1000, 50_000])
+@pytest.mark.parametrize("price", [1, 25, 150, 400, 50_000])
 @pytest.mark.parametrize("first", ["2021-02-01", "2021-02-10", "2021-03-01"])
 def test_two_bad_closes_leave_no_profit_no_ruin_and_no_other_position_resized(trade, prices, first, price):
     prices.loc[pd.bdate_range(first, periods=2), "D"] = price

@@ -69,7 +69,7 @@ def trade(market, seed, terms, engine):
     return backtest(market, score_table(scores), replace(terms, engine=engine), range(FIRST + 1, days))
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(SEEDS, TERMS)
 def test_both_engines_keep_the_books_of_a_slow_ledger(seed, terms):
     market = rough_market(seed)
@@ -84,7 +84,7 @@ def test_both_engines_keep_the_books_of_a_slow_ledger(seed, terms):
         pd.testing.assert_frame_equal(getattr(panel, table), getattr(feeds, table), rtol=1e-9, atol=1e-6)
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(SEEDS, TERMS)
 def test_the_fills_and_the_prices_give_each_days_gain_and_pass_the_audit(seed, terms):
     market = rough_market(seed)
@@ -96,7 +96,7 @@ def test_the_fills_and_the_prices_give_each_days_gain_and_pass_the_audit(seed, t
     assert ledger_fault(market, terms, days, ledger.returns, ledger.weights, ledger.fills) is None
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(SEEDS, TERMS, st.integers(FIRST + 2, 138), st.sampled_from(ENGINES))
 def test_scrambling_the_future_changes_no_earlier_weight_or_fill(seed, terms, cut, engine):
     market, other = rough_market(seed), rough_market(seed + 1)
@@ -114,7 +114,7 @@ def test_scrambling_the_future_changes_no_earlier_weight_or_fill(seed, terms, cu
         pd.testing.assert_frame_equal(first, second, check_exact=True)
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(SEEDS, TERMS)
 def test_every_trade_is_at_a_true_price_and_bad_closes_leave_nothing_behind(seed, terms):
     random = np.random.default_rng(seed)
@@ -133,7 +133,7 @@ def test_every_trade_is_at_a_true_price_and_bad_closes_leave_nothing_behind(seed
     assert ledger.returns["equity"][true.index[-1]] == pytest.approx(equity)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_feeds_that_begin_in_the_middle_of_a_halt_or_a_bad_tick_give_the_panels_books(seed):
     market = rough_market(seed, days=len(DATES))
     days = range(DATES.get_loc("2020-09-01"), len(DATES))

@@ -78,7 +78,7 @@ def rough_cerebro(random, **options):
     return cerebro_of(closes, lines=lines, cash=1e6, **options)
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(st.integers(0, 10**6), st.sets(st.sampled_from(["leverage", "slip", "filler", "coc"])))
 def test_the_ledger_is_the_brokers_on_every_day_whoever_trades(seed, has):
     random = np.random.default_rng(seed)

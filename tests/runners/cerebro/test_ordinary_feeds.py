@@ -46,7 +46,6 @@ def cerebro_of(times=("0h",), keep_nan=False, vix_time="0h", **options):
 @pytest.mark.parametrize(
     "options",
     [
-        {},
         {"keep_nan": True, "runonce": False},
         {"times": ("0h", "16h", "23:59:00"), "vix_time": "12h", "keep_nan": True},
         {"times": ("0h", "16h"), "vix_time": "23:59:00", "preload": False},

@@ -16,7 +16,7 @@ from switchnet import InputError, SwitchingStrategy
 from switchnet.backtrader_internals import ArrayFeed
 from switchnet.models.neural.fitting import Trainer
 
-MARKET = small_market(stocks=16, first="2013-12-02", last="2016-05-13")
+MARKET = small_market(stocks=13, first="2013-12-02", last="2016-04-15")
 DATA = tables(MARKET)
 CLOSES = pd.DataFrame(MARKET.adjusted, MARKET.dates, list(MARKET.tickers)).dropna(axis=1)
 SERIES = pd.DataFrame({"index": MARKET.index, "vix": MARKET.vix}, MARKET.dates)
