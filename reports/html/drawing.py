@@ -38,13 +38,20 @@ def number_axis(values: np.ndarray, percent: bool = False, most: int = 8) -> Axi
 
     >>> list(number_axis(np.array([-0.031, 0.12]), percent=True, most=4).ticks.values())
     ['0%', '5%', '10%']
+    >>> list(number_axis(np.array([2018.0, 2019.0])).ticks.values())
+    ['2018', '2019']
     """
     known = values[np.isfinite(values)]
     low, high = (known.min(), known.max()) if known.size else (0, 0)
-    margin = 0.04 * (high - low) if high - low > 1e-9 else max(0.05 * abs(high), 0.01)
+    whole = not percent and bool(known.any()) and not (known % 1).any()  # such as years, or counts
+    margin = 0.04 * (high - low)
+    if high - low < 1e-9:
+        margin = 1 if whole else max(0.05 * abs(high), 0.01)
     low, high = low - margin, high + margin
     power = 10.0 ** math.floor(math.log10((high - low) / most))
     step = next(size * power for size in (1, 2, 5, 10, 20) if size * power * most >= high - low)
+    if whole:
+        step = max(step, 1)
     scale, unit = (100, "%") if percent else (1, "")
     ticks = step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
     return Axis(low, high, {tick: f"{round(tick * scale, 9):z.10g}{unit}" for tick in ticks})

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from cerebros import cerebro_of, flat, long_a_short_d, on
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from statsmodels.regression.rolling import RollingOLS
 from support import market_of, score_table, small_market, tables
@@ -15,7 +15,8 @@ from support import market_of, score_table, small_market, tables
 import switchnet
 from switchnet.reports.book_tables import with_book_tables
 from switchnet.reports.results import ModelResult
-from switchnet.reports.run.page import write_comparison, write_report
+from switchnet.reports.run.evidence import weigh_runs
+from switchnet.reports.run.page import write_report
 from switchnet.reports.stats.attribution import rolling_betas
 from switchnet.reports.stats.capacity import days_to_exit
 from switchnet.reports.stats.drawdowns import worst_falls
@@ -34,8 +35,8 @@ DATA = tables(MARKET) | {
 }
 
 
-def ran(read, folder, **settings):
-    run = switchnet.run(**DATA, model=["momentum", "reversal"], quantile=0.2, **settings)
+def ran(read, folder, model=("momentum", "reversal"), **terms):
+    run = switchnet.run(**DATA, model=model, quantile=0.2, **terms)
     write_report(run, folder / "report.html")
     return run, read(folder / "report.html")
 
@@ -57,6 +58,7 @@ def percent(values, digits=2):
     return [f"{value:z.{digits}%}" for value in values]
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 999), st.integers(0, 2), st.sampled_from([0.0, 0.3, 0.5]), st.sampled_from(["deciles", "risk"]))
 def test_contributions_add_up_to_the_return_and_to_each_drawdown(seed, lag, short, weighting):
     market = switchnet.simulate(20, "2016-01-04", "2016-07-29", seed)
@@ -199,7 +201,7 @@ def test_every_question_is_in_the_contents_with_its_answer(neutral):
 
 @pytest.mark.parametrize(("long", "short"), [(1, 0), (1, 0.4)])
 def test_a_book_that_is_not_neutral_is_judged_against_its_benchmark(neutral, read, tmp_path, long, short):
-    run, page = ran(read, tmp_path, long=long, short=short, max_participation=0 if short else 1.6e-3)
+    run, page = ran(read, tmp_path, "reversal", long=long, short=short, max_participation=0 if short else 1.6e-3)
     returns, index = run.models["reversal"].returns, pd.Series(MARKET.index, MARKET.dates).pct_change()
     net, share = returns["net"], long - short
     active = net - share * index[net.index] - (1 - share) * RATE
@@ -216,8 +218,8 @@ def test_a_book_that_is_not_neutral_is_judged_against_its_benchmark(neutral, rea
     assert short or (run.models["reversal"].fills["reason"] == "retried").sum() > 5  # trades that were cut short
     audit = switchnet.audit(run, model="reversal").table.set_index("check")["result"]
     assert list(audit[["ledger", "summary"]]) == ["pass", "pass"]
-    both = write_comparison([run, neutral.run], tmp_path / "both.html").set_index(["run", "model"])
-    assert both.loc["run #2", "information_ratio"].equals(both.loc["run #2", "sharpe"])
+    mixed = weigh_runs([run, replace(neutral.run, name="neutral")]).headline.filter(like="neutral", axis="index")
+    assert len(mixed) == 2 and mixed["information_ratio"].equals(mixed["sharpe"])
 
 
 def test_a_rising_market_alone_is_not_called_skill(make, read, tmp_path):

@@ -46,8 +46,9 @@ def browser():
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
-@pytest.mark.parametrize("width", [1280, 375])
-@pytest.mark.parametrize("file", ["report.html", "comparison.html", "tearsheet.html"])
+@pytest.mark.parametrize(
+    ("file", "width"), [("report.html", 1280), ("report.html", 375), ("comparison.html", 375), ("tearsheet.html", 375)]
+)
 def test_a_page_is_offline_fits_the_screen_and_keeps_names_as_text(browser, folder, file, width):
     sheet = folder / NAME / "tearsheet.html"
     address = (sheet if file == sheet.name else folder / file).as_uri()

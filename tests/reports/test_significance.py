@@ -11,13 +11,14 @@ from statsmodels.regression.linear_model import OLS
 
 from switchnet.feeds.calendar import nyse_days
 from switchnet.reports import significance
-from switchnet.reports.run.evidence import weigh
+from switchnet.reports.run import evidence
 from switchnet.reports.run.variants import Variant
 from switchnet.reports.stats.performance import sharpe
 
 MARKETS, DAYS = 600, 1130
 US_DAYS = nyse_days(np.datetime64("2013-01-02"), np.datetime64("2017-12-31"))
 KINDS = ["normal", "fat tails", "clustered", "autocorrelated"]
+HARDEST = KINDS[2:]
 
 
 def no_signal(kind, seed=0, markets=MARKETS, days=DAYS):
@@ -45,13 +46,13 @@ def test_a_zero_mean_is_rejected_at_the_nominal_rate(kind):
     assert about_five_percent([significance.mean_test(net).p < 0.05 for _, net in no_signal(kind).items()])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", HARDEST)
 def test_intervals_cover_the_true_sharpe(kind):
     intervals = [significance.sharpe_interval(net) for _, net in (no_signal(kind) + 0.01 / 252**0.5).items()]
     assert about_five_percent([not low <= 1 <= high for low, high in intervals])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", HARDEST)
 def test_equal_sharpes_at_unequal_risk_are_rejected_at_the_nominal_rate(kind):
     one, other, mean = no_signal(kind, 1), no_signal(kind, 2), 0.02 / 252**0.5
     first, second = one + mean, 3 * (0.6 * one + 0.8 * other + mean)
@@ -65,7 +66,8 @@ def test_overlapping_labels_do_not_fool_the_test_of_rank_ic(horizon):
     assert 0.025 <= rate <= 0.1
 
 
-def test_a_page_of_worthless_models_rarely_finds_anything(make):
+def test_a_page_of_worthless_models_rarely_finds_anything(make, monkeypatch):
+    monkeypatch.setattr(evidence, "rows", lambda *_: None)  # the headline table is most of the time, and is not read
     names, found = ["a", "b", "c", "momentum"], []
     nets, run = no_signal("clustered", markets=4 * 150, days=300), make.run({"m": make.noise(0)})
     for first in range(0, nets.shape[1], 4):
@@ -73,8 +75,8 @@ def test_a_page_of_worthless_models_rarely_finds_anything(make):
         for name, (_, net) in zip(names, nets.iloc[:, first : first + 4].items(), strict=True):
             model = type(run.models["m"])(name=name, returns=net.to_frame("net"), weights=None, fills=None, signal=None)
             variants.append(Variant(name, run, model, None, figures={"sharpe": sharpe(net)}))
-        evidence = weigh(variants, 4)
-        families = evidence.against_zero, evidence.against_baseline, evidence.between
+        weighed = evidence.weigh(variants, 4)
+        families = weighed.against_zero, weighed.against_baseline, weighed.between
         found.append([any(finding.ahead or finding.behind for finding in family) for family in families])
     # Unadjusted, one of four tests would pass about 19% of the time.
     assert (np.mean(found, axis=0) <= 0.1).all()

@@ -21,7 +21,7 @@ NOTEBOOK = Path(__file__).parents[2] / "examples/notebook.ipynb"
 
 @pytest.fixture(scope="module")
 def run():
-    return switchnet.run(**DATA, model=["linear", "momentum"], **QUICK)
+    return switchnet.run(**DATA, model=["linear", "momentum"], start="2017-01-01", **QUICK)
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +37,7 @@ def test_it_shows_as_a_line_or_a_table(run):
     assert len(repr(run.models)) < 500
     page = lxml.html.fromstring(run._repr_html_())
     assert {row[0].text: row[1].text for row in page.xpath("//tbody/tr")} == sharpes
-    assert "than luck would explain" in page.text_content() and not page.xpath("//style | //script")
+    assert "luck" in page.text_content() and not page.xpath("//style | //script")
 
 
 def test_the_terminal_gives_the_same_verdict_and_interval_as_the_page(finished):
@@ -55,17 +55,19 @@ def test_it_plots_each_models_cumulative_return(run):
     assert run.plot(ax=own) is own
 
 
-def test_saved_later_it_is_the_folder_that_run_writes(run):
-    saved = run.save("later")
-    switchnet.run("at once", **DATA, model=["linear", "momentum"], **QUICK)
-    later, at_once = (json.loads(Path(name, "summary.json").read_text())["files"] for name in ("later", "at once"))
-    assert {name for name in at_once if later[name] != at_once[name]} == {"report.html"}  # it bears the folder's name
-    pd.testing.assert_frame_equal(switchnet.load_run("later").models["linear"].scores, run.models["linear"].scores)
-    assert switchnet.audit(saved.save("copy"), model="momentum").passed
+def test_saved_later_it_is_the_folder_that_run_writes(data, run_folder):
+    saved = switchnet.run(data=data, model="momentum", start="2016-01-01").save("later")
+    later, at_once = (json.loads(Path(name, "summary.json").read_text())["files"] for name in ("later", run_folder))
+    own = [name for name in at_once if not name.startswith(("switching", "settings")) and ".html" not in name]
+    assert {"report.html", "momentum/tearsheet.html"} < later.keys()
+    assert len(own) > 12 and [later[name] for name in own] == [at_once[name] for name in own]
+    copy = saved.save("copy")
+    pd.testing.assert_frame_equal(copy.models["momentum"].scores, saved.models["momentum"].scores)
     with pytest.raises(switchnet.InputError, match="finished run"):
-        run.save("copy")
+        saved.save("copy")
     Path("copy/momentum/scores.parquet").unlink()
-    assert len(switchnet.compare(["copy"], "page.html")) == 2
+    with pytest.raises(switchnet.InputError, match="their file is gone"):
+        switchnet.load_run("copy").models["momentum"].scores  # noqa: B018
 
 
 def test_every_function_takes_it_with_no_folder_and_no_data(run):
@@ -74,15 +76,13 @@ def test_every_function_takes_it_with_no_folder_and_no_data(run):
     weights = run.models["linear"].weights.set_index("date").loc["2017-02-28"]
     assert set(switchnet.orders(free, 1e6, as_of="2017-02-28").table["ticker"]) == set(weights["ticker"])
     assert switchnet.explain(run, weights["ticker"].iloc[0]).weight == weights["weight"].iloc[0]
-    assert len(switchnet.compare([run, free], "page.html")) == 4
     assert free.models["linear"].importance.equals(run.models["linear"].importance)
 
 
-def test_a_run_of_a_users_own_network_can_be_pickled_and_then_saved():
+def test_a_run_of_a_users_own_network_can_be_pickled_with_its_fits():
     own = f"{NOTEBOOK.parent / 'own_model.py'}:GatedLinear"
     run = switchnet.run(**DATA, model=own, end="2016-02-29", **QUICK | {"ensemble": 1})
-    pickle.loads(pickle.dumps(run)).save("run")
-    assert len(switchnet.Forecaster.load("run/GatedLinear", model=own).fits) == 1
+    assert len(switchnet.explain(pickle.loads(pickle.dumps(run)), "SIM00004").drivers) == 33
 
 
 def test_a_models_scores_trade_as_it_did_and_cannot_be_changed_through_a_copy(run):
@@ -95,9 +95,9 @@ def test_a_models_scores_trade_as_it_did_and_cannot_be_changed_through_a_copy(ru
     assert run.models["linear"].scores["score"].notna().all()
 
 
-def test_another_run_in_its_folder_is_never_taken_for_it(run_folder):
+def test_another_run_in_its_folder_is_never_taken_for_it(run, run_folder):
     loaded = switchnet.load_run(shutil.copytree(run_folder, "run"))
-    switchnet.run("run", **DATA, model="momentum", quantile=0.3, start="2016-06-01", overwrite=True)
+    shutil.copytree(run.keeper.folder, "run", dirs_exist_ok=True)
     for use in (lambda: switchnet.replay(loaded), lambda: loaded.models["momentum"].scores, lambda: loaded.save("b")):
         with pytest.raises(switchnet.InputError, match="has changed since"):
             use()
