@@ -33,6 +33,7 @@ from switchnet.runners.reopening import changed_data, choose_models, stored_fore
 from switchnet.runners.run_folder.reading import StoredRun
 from switchnet.runners.settings import to_date
 from switchnet.strategies.backtest import backtest
+from switchnet.strategies.ledger import OUTSIDE
 
 PASS, FAIL, NOTE = "pass", "FAIL", "note"
 _SAME_WEIGHT = 1e-12
@@ -136,6 +137,8 @@ def _files(stored: StoredRun, model: str) -> Finding:
 
 
 def _ledger(stored: StoredRun, job: Job, result: ModelResult) -> Finding:
+    if (result.fills["reason"] == OUTSIDE).any():
+        return Finding("ledger", NOTE, "It holds orders of the user's own, which its settings cannot rebuild.")
     fault = ledger_fault(job.market, job.settings, job.days, result.returns, result.weights, result.fills)
     if fault is None:
         detail = f"{len(result.fills):,} fills and the prices rebuild all {len(result.returns):,} days."
