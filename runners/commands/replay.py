@@ -11,7 +11,6 @@ import pandas as pd
 
 from switchnet.errors import SettingsError
 from switchnet.feeds.sources import Sources
-from switchnet.files import atomic
 from switchnet.models.baselines import ScoreTable
 from switchnet.models.registry import TABLE
 from switchnet.models.scoring import Scored
@@ -129,9 +128,3 @@ def _trade(
             outcome = replace(outcome, save_model=partial(_copy, files))
         outcomes.append(outcome)
     return plan, outcomes
-
-
-def _copy(files: dict[str, bytes], folder: Path) -> None:
-    for name, content in files.items():
-        with atomic(folder / name) as scratch:
-            scratch.write_bytes(content)
