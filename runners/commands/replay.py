@@ -28,7 +28,7 @@ from switchnet.runners.run_folder.claiming import check_free
 from switchnet.runners.run_folder.names import REPORT
 from switchnet.runners.run_folder.reading import StoredRun
 from switchnet.runners.run_folder.sheets import warm_up
-from switchnet.runners.run_folder.writing import Outcome
+from switchnet.runners.run_folder.writing import Outcome, copier
 from switchnet.runners.settings import Settings
 from switchnet.runners.variants.comparing import write_page
 from switchnet.runners.variants.grid import grid
@@ -124,7 +124,6 @@ def _trade(
             scored = Scored(scores, old.signal, old.mask, old.training, old.decay, old.importance)
             outcome = pipeline.trade(job, ScoreTable(scores, job.universe, name), scored)
         if own.kind is not TABLE:
-            files = {path.name: path.read_bytes() for path in stored.saved_model(name)}  # it may be saved much later
-            outcome = replace(outcome, save_model=partial(_copy, files))
+            outcome = replace(outcome, save_model=copier(stored.saved_model(name)))
         outcomes.append(outcome)
     return plan, outcomes
