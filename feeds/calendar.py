@@ -122,11 +122,24 @@ def _candidates(days: np.ndarray) -> Iterable[str]:
     return dict.fromkeys([*_LARGEST, *exchange_calendars.get_calendar_names(include_aliases=False)])
 
 
+def _keeps_us_holidays(days: np.ndarray) -> bool:
+    """Memorial Day, Labor Day and Thanksgiving. They spare US data the second that it takes to build a calendar."""
+    januaries = np.unique(days.astype("datetime64[Y]")).astype("datetime64[M]")
+    holidays = np.concatenate(
+        [
+            np.busday_offset(januaries + np.timedelta64(months, "M"), weeks, "forward", weekmask=weekday)
+            for months, weeks, weekday in ((5, -1, "Mon"), (8, 0, "Mon"), (10, 3, "Thu"))
+        ]
+    )
+    holidays = holidays[(holidays > days[0]) & (holidays < days[-1])]
+    return len(holidays) >= 3 and not np.isin(holidays, days).any() and bool(np.is_busday(days).all())
+
+
 def fitting_calendar(dates: np.ndarray) -> str | None:
     """The calendar that the last three years of these ascending dates follow, if there is one."""
     days = _newest(dates)
     # Every other exchange is open on several of New York's holidays each year.
-    if len(_differences(NEW_YORK, days)[0]) <= _SLIPS * len(days):
+    if _keeps_us_holidays(days) or len(_differences(NEW_YORK, days)[0]) <= _SLIPS * len(days):
         return NEW_YORK
     if _trades_at_weekends(days) and len(_differences(EVERY_DAY, days)[1]) <= _MOST_MISSING * len(days):
         return EVERY_DAY

@@ -11,7 +11,7 @@ import pandas as pd
 from switchnet.feeds.bars import Bars
 from switchnet.models.forecaster import Daily, Forecast, Forecaster
 from switchnet.models.inputs.labels import forward_returns
-from switchnet.models.signal import COLUMNS, rank_ics, signal_row
+from switchnet.models.signal import COLUMNS, cross_entropy, judge
 from switchnet.models.walkforward import WalkForward
 from switchnet.progress import Track, silent
 from switchnet.threads import thread_map
@@ -75,7 +75,7 @@ def score_days(
     rows: dict[int, list[float]] = {}
     member_ics: dict[int, np.ndarray] = {}
 
-    def judge(day: int) -> None:
+    def score_day(day: int) -> None:
         forecast = daily(day)
         advance(1)
         if forecast is None or len(forecast.stocks) < 2:
@@ -88,10 +88,12 @@ def score_days(
                 own[day] = Forecast(stocks, scores.copy())
         if day + horizon < len(bars.dates):
             returns = forward_returns(bars, day, stocks, horizon)
-            rows[day] = signal_row(forecast.scores, forecast.logits if forecaster.gives_logits else None, returns)
-            member_ics[day] = rank_ics(logits, returns) if seeds else np.empty(0)
+            loss = np.nan
+            if forecaster.gives_logits and forecast.logits is not None:
+                loss = cross_entropy(forecast.logits, returns)
+            rows[day], member_ics[day] = judge(forecast.scores, logits, returns, loss)
 
-    thread_map(judge, days)
+    thread_map(score_day, days)
     judged = sorted(rows)
     signal = pd.DataFrame([rows[day] for day in judged], _index(bars, judged), list(COLUMNS), float)
     ics = pd.DataFrame([member_ics[day] for day in judged], columns=list(seeds), dtype=float).mean()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import itertools
 from collections.abc import Callable
 from datetime import date
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
     from switchnet.runners.replication.publishing import Replication
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 PATH = click.Path(path_type=Path)
 _METAVARS = {Path: "PATH", date: "DATE", int: "N", float: "X"}
 _PYTHON_ONLY = ("portfolio",)
@@ -60,6 +63,12 @@ def settings(*wanted: type[Options] | str, repeatable: bool = False, inherited: 
 
 
 class Commands(click.Group):
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        """As a program. Searching the libraries' objects for garbage, as they load and at exit, takes over a second."""
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
+        return super().__call__(*arguments, **options)
+
     @on_the_command_line()
     def invoke(self, context: click.Context) -> Any:
         try:

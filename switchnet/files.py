@@ -52,7 +52,9 @@ def write_text(path: Path, text: str) -> None:
 
 def write_parquet(path: Path, table: pd.DataFrame) -> None:
     with atomic(path) as scratch:
-        table.to_parquet(scratch, index=False)
+        # Numbers rarely repeat, and nothing reads the statistics.
+        repeating = [name for name, column in table.items() if column.dtype.kind != "f"]
+        table.to_parquet(scratch, index=False, use_dictionary=repeating, write_statistics=False)
 
 
 def _as_text(values: Iterable[object]) -> list[str]:

@@ -5,6 +5,7 @@ The pool is loky's, because multiprocessing would run the user's script again in
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import threading
@@ -35,7 +36,11 @@ def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     if os.name == "posix":  # on Windows a launcher may stand between the two, and the parent's id never changes
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    gc.disable()  # what is imported is never garbage, and searching it is slow
     import switchnet.reports.tearsheet  # noqa: F401
+
+    gc.freeze()
+    gc.enable()
 
 
 def _pool() -> Executor:
