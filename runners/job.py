@@ -79,7 +79,8 @@ def with_price_filter(settings: Settings, market: Market) -> tuple[Settings, lis
 
 def _tuning_notes(settings: Settings, market: Market) -> list[str]:
     assert settings.start and settings.end
-    tuning = None if market.simulated else tuning_behind(settings.preset, settings.models, settings.start, settings.end)
+    built_in = [model.source for model in settings.models.values() if not model.is_own]
+    tuning = None if market.simulated else tuning_behind(settings.preset, built_in, settings.start, settings.end)
     if tuning is None:
         return []
     return [

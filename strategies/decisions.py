@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Decisions:
     begun: bool = False
     """Whether the first decision has been made. If it is True from the start, that needs no forecast."""
     overrule: Callable[[Forecast, Rule], np.ndarray] | None = None
-    """Takes the place of the terms' rule, which it is handed. The terms' limits still hold."""
+    """Takes the place of the terms' rule, which it is handed. The limits on each stock still hold."""
     _turns: deque[tuple[np.datetime64, range]] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -60,4 +60,9 @@ class Decisions:
 
         if self.overrule is None:
             return rule(forecast)
-        return within_limits(bars, self.overrule(forecast, rule), self.terms, held)
+        weights = self.overrule(forecast, rule)
+        return within_limits(bars, weights, replace(self.terms, top=0), held, self._tranches.misses)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(self._tranches.misses.notes(self.name, self.terms))

@@ -35,6 +35,8 @@ class Ledger:
     An order to close a position is not among them: it is never given up.
     """
     ruined: bool
+    notes: tuple[str, ...] = ()
+    """Where the limits did not allow the book that was asked for."""
 
 
 class Day(NamedTuple):

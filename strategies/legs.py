@@ -32,10 +32,6 @@ class Standing(NamedTuple):
         return self._replace(side=self.side[stocks], banned=self.banned[stocks], stuck=self.stuck[stocks])
 
 
-def leg_size(count: int, terms: Terms) -> int:
-    return terms.top or max(int(count * terms.quantile + _ROUNDING), 1)
-
-
 def _staying(scores: np.ndarray, side: np.ndarray, terms: Terms) -> np.ndarray:
     """`side`, for the held stocks that are still within the buffer."""
     if not terms.buffer:
@@ -62,13 +58,16 @@ def _shared_legs(order: np.ndarray, longs: int, shorts: int) -> tuple[np.ndarray
 def _at_most(order: np.ndarray, allowed: np.ndarray, places: int) -> np.ndarray:
     """The best of the allowed stocks."""
     ordered = np.sort(order[allowed])
-    return allowed if len(ordered) <= places else allowed & (order > ordered[-max(places, 0) - 1])
+    return allowed if len(ordered) <= places else allowed & (order > ordered[-places - 1])
 
 
 def _top_leg(order: np.ndarray, allowed: np.ndarray, standing: Standing, sign: int, top: int) -> np.ndarray:
-    """A position that cannot be closed yet keeps its place, at the expense of the weakest of the others."""
+    """A position that cannot be closed yet keeps its place, at the expense of the weakest of the others.
+
+    The best stock is named even if no place is left, so that the leg has a size. `limits` then keeps it out.
+    """
     best, stuck = _at_most(sign * order, allowed, top), standing.stuck & (standing.side == sign)
-    return (best & stuck) | _at_most(sign * order, best & ~stuck, top - standing.stuck_by_side[sign])
+    return (best & stuck) | _at_most(sign * order, best & ~stuck, max(top - standing.stuck_by_side[sign], 1))
 
 
 def choose_legs(scores: np.ndarray, standing: Standing, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
@@ -77,7 +76,7 @@ def choose_legs(scores: np.ndarray, standing: Standing, terms: Terms) -> tuple[n
     if staying.any():  # they go to their own end of the ranking, and keep their order
         order = np.unique(scores, return_inverse=True)[1] + len(scores) * staying
     if not terms.top:
-        size, half = leg_size(len(scores), terms), max(len(scores) // 2, 1)
+        size, half = max(int(len(scores) * terms.quantile + _ROUNDING), 1), max(len(scores) // 2, 1)
         longs, shorts = (min(max(size, int(np.count_nonzero(staying == sign))), half) for sign in (1, -1))
         return _shared_legs(order, longs, shorts)
     long = _top_leg(order, np.full(len(scores), terms.long > 0), standing, 1, terms.top)

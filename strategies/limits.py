@@ -2,23 +2,21 @@
 
 Each limit on one stock narrows the range of weights that it may have. Each leg is then scaled, and cut off at those
 ranges, until it has its own size again. So what one stock cannot take goes to the others of its leg, in proportion.
+A leg that cannot be filled even so is left short, and the other gives up as much, which keeps the net exposure.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from switchnet.errors import DataError
 from switchnet.feeds.bars import Bars
-from switchnet.feeds.tickers import some
 from switchnet.strategies.risk import most_traded
 from switchnet.strategies.terms import Terms
 
 _TOLERANCE = 1e-10
-_SMALLER_TRADES = "Lower --capital, or raise --max-participation"
 
 
 class Held(NamedTuple):
@@ -49,19 +47,55 @@ def ranges(bars: Bars, stocks: np.ndarray, terms: Terms, held: Held | None) -> R
     return Ranges((now - step).clip(lower, upper), (now + step).clip(lower, upper))
 
 
-def _remedy(bars: Bars, terms: Terms, sign: int, held: Held | None) -> str:
-    limits = {
-        "--max-weight": terms.max_weight > 0,
-        "--max-participation": terms.max_participation > 0 and held is not None,
-        "--no-short": sign < 0 and bars.no_short is not None,
-    }
-    named = " and ".join(limit for limit, applies in limits.items() if applies)
-    remedies = ["Loosen that", "lower --long and --short"]
-    if limits["--max-participation"]:
+def _legs_of(weights: np.ndarray) -> np.ndarray:
+    return np.array([weights.clip(min=0).sum(), weights.clip(max=0).sum()])
+
+
+@dataclass
+class Misses:
+    """The days on which the limits did not allow the book that was wanted, so that the user can be told."""
+
+    legs: dict[np.datetime64, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    """The sizes of both legs: as they were wanted, and as they came out."""
+    crowded: set[np.datetime64] = field(default_factory=set)
+    """Days on which a leg had more stocks than --top."""
+
+    def record(self, date: np.datetime64, wanted: np.ndarray, limited: np.ndarray, top: int) -> None:
+        """A day's book may be limited in stages. What was wanted is the first stage's."""
+        sizes = self.legs[date][0] if date in self.legs else _legs_of(wanted)
+        if np.abs(_legs_of(limited) - sizes).max() > _TOLERANCE:
+            self.legs[date] = sizes, _legs_of(limited)
+        if 0 < top < max(np.count_nonzero(limited > 0), np.count_nonzero(limited < 0)):
+            self.crowded.add(date)
+
+    def notes(self, name: str, terms: Terms) -> list[str]:
+        notes = []
+        if self.legs:
+            worst = max(self.legs, key=lambda date: np.abs(np.subtract(*self.legs[date])).sum())
+            wanted, got = (f"{long:+.1%} and {short:+.1%}" for long, short in self.legs[worst])
+            notes.append(
+                f"{name}: the limits kept the legs from their sizes on {_rebalances(len(self.legs))}. At worst, on "
+                f"{worst}, they were {got} of equity, in place of {wanted}. {_remedy(terms)}."
+            )
+        if self.crowded:
+            notes.append(
+                f"{name}: on {_rebalances(len(self.crowded))}, from {min(self.crowded)}, a leg had more stocks than "
+                f"--top {terms.top}, as they were too large to close in one trade."
+            )
+        return notes
+
+
+def _rebalances(count: int) -> str:
+    return "1 rebalance" if count == 1 else f"{count:,} rebalances"
+
+
+def _remedy(terms: Terms) -> str:
+    remedies = ["For full legs, loosen the limits"]
+    if terms.max_participation:
         remedies.append("lower --capital")
     if not terms.portfolio and terms.weighting == "deciles":
         remedies.append("raise --top" if terms.top else "raise --quantile")
-    return f"within {named}. {', or '.join(remedies)}"
+    return ", or ".join(remedies)
 
 
 def _scaled(wanted: np.ndarray, least: np.ndarray, most: np.ndarray, size: float) -> np.ndarray:
@@ -81,7 +115,9 @@ def _scaled(wanted: np.ndarray, least: np.ndarray, most: np.ndarray, size: float
 def _with_a_place(wanted: np.ndarray, leaving: np.ndarray, allowed: Ranges, top: int) -> np.ndarray:
     """Under --top, a mask of the leg's stocks. While they cannot fill it, a leaving one replaces the thinnest."""
     least, most = allowed
-    placed = (wanted > 0) | (least > 0)
+    placed = least > 0  # too large to close
+    free_places = max(top - np.count_nonzero(placed), 0)
+    placed[np.flatnonzero((wanted > 0) & ~placed)[:free_places]] = True
     for stock in np.argsort(-leaving)[: np.count_nonzero(leaving)]:
         if placed[stock] or most[placed].sum() >= wanted.sum():
             continue
@@ -94,52 +130,55 @@ def _with_a_place(wanted: np.ndarray, leaving: np.ndarray, allowed: Ranges, top:
     return placed
 
 
-def _leg(wanted: np.ndarray, leaving: np.ndarray, allowed: Ranges, top: int) -> np.ndarray:
-    """One leg's positive weights, as near to the size of `wanted` as they can be.
+class _Leg(NamedTuple):
+    """One side of the book, in positive weights."""
 
-    If its own stocks cannot be bought fast enough, the positions that are `leaving` make up the rest.
-    """
-    size, (least, most) = wanted.sum(), allowed
-    if top:
-        most = np.where(_with_a_place(wanted, leaving, allowed, top), most, 0)
-    own_most = np.where(wanted > 0, most, least)
-    if (least <= wanted).all() and (wanted <= own_most).all():
-        return wanted
-    if own_most.sum() >= size:
-        return _scaled(wanted, least, own_most, size)
-    return _scaled(leaving, own_most, np.where(leaving > 0, most, own_most), size)
+    wanted: np.ndarray
+    leaving: np.ndarray
+    """The positions that it would rather close. They may stay, but never grow."""
+    allowed: Ranges
+
+    @classmethod
+    def of(cls, weights: np.ndarray, now: np.ndarray, allowed: Ranges, top: int) -> _Leg:
+        """The long side. For the short one, turn every sign."""
+        wanted, kept, least, most = np.maximum([weights, now, *allowed], 0)
+        most = np.where(wanted > 0, most, np.minimum(most, kept))
+        changes_side = (weights < 0) & (least == 0)
+        leaving = np.where((wanted > 0) | changes_side, 0, kept)
+        if top:
+            most = np.where(_with_a_place(wanted, leaving, Ranges(least, most), top), most, 0)
+        return cls(wanted, leaving, Ranges(least, np.where((wanted > 0) | (leaving > 0), most, least)))
+
+    @property
+    def shortfall(self) -> float:
+        """By how much it is too small, with every stock at its greatest weight."""
+        return max(self.wanted.sum() - self.allowed.upper.sum(), 0)
+
+    def filled(self, cut: float) -> np.ndarray:
+        """As near as it can be to its wanted size less `cut`. Leaving positions make up what its own stocks cannot."""
+        size, (least, most) = max(self.wanted.sum() - cut, 0), self.allowed
+        own_most = np.where(self.wanted > 0, most, least)
+        if not cut and (least <= self.wanted).all() and (self.wanted <= own_most).all():
+            return self.wanted
+        if own_most.sum() >= size:
+            return _scaled(self.wanted, least, own_most, size)
+        return _scaled(self.leaving, own_most, most, size)
 
 
 def within_limits(
-    bars: Bars, weights: np.ndarray, terms: Terms, held: Held | None = None, universe: ArrayLike = ()
+    bars: Bars, weights: np.ndarray, terms: Terms, held: Held | None = None, misses: Misses | None = None
 ) -> np.ndarray:
-    """The book with legs of the same sizes that keeps every limit. If none is found, the day is refused.
-
-    As a last resort, it adds to positions that it would rather close, if their columns are in `universe`.
-    """
+    """The nearest book that keeps every limit. If its legs are of other sizes, that goes into `misses`."""
     if not (terms.max_weight or terms.max_participation or bars.no_short is not None):
         return weights
     now = held.weights if held is not None and terms.max_participation else np.zeros(len(weights))
     stocks = np.flatnonzero((weights != 0) | (now != 0))
     lower, upper = ranges(bars, stocks, terms, held)
+    long = _Leg.of(weights[stocks], now[stocks], Ranges(lower, upper), terms.top)
+    short = _Leg.of(-weights[stocks], -now[stocks], Ranges(-upper, -lower), terms.top)
+    cut = max(long.shortfall, short.shortfall)
     limited = np.zeros(len(weights))
-    for sign, name, bounds in ((1, "long", (lower, upper)), (-1, "short", (-upper, -lower))):
-        wanted, kept, least, most = np.maximum([sign * weights[stocks], sign * now[stocks], *bounds], 0)
-        most = np.where((wanted > 0) | np.isin(stocks, universe), most, np.minimum(most, kept))
-        changes_side = (sign * weights[stocks] < 0) & (least == 0)
-        leaving = np.where((wanted > 0) | changes_side, 0, kept)
-        leg = _leg(wanted, leaving, Ranges(least, most), terms.top)
-        opening = f"On {bars.dates[-1]} the {name} leg must be {wanted.sum():.1%} of equity"
-        if leg.sum() < wanted.sum() - _TOLERANCE:
-            raise DataError(
-                f"{opening}, but its stocks can take only {leg.sum():.1%} {_remedy(bars, terms, sign, held)}."
-            )
-        if leg.sum() > wanted.sum() + _TOLERANCE:
-            raise DataError(f"{opening}, but one day's trades can cut it only to {leg.sum():.1%}. {_SMALLER_TRADES}.")
-        if 0 < terms.top < np.count_nonzero(leg):
-            raise DataError(
-                f"On {bars.dates[-1]} more {name} positions than --top {terms.top} are too large to close in one "
-                f"trade: {some(list(bars.tickers[stocks[least > 0]]))}. {_SMALLER_TRADES}."
-            )
-        limited[stocks] += sign * leg
+    limited[stocks] = long.filled(cut) - short.filled(cut)
+    if misses is not None:
+        misses.record(bars.dates[-1], weights, limited, terms.top)
     return limited

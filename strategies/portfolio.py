@@ -18,8 +18,8 @@ from switchnet.feeds.bars import Bars
 from switchnet.models.forecaster import Forecast
 from switchnet.models.inputs.exposures import beta_and_volatility, floored, residuals, sector_numbers
 from switchnet.models.ranks import normal_scores
-from switchnet.strategies.legs import Standing, equal_weights, leg_size, risk_weights
-from switchnet.strategies.limits import Held, within_limits
+from switchnet.strategies.legs import Standing, equal_weights, risk_weights
+from switchnet.strategies.limits import Held, Misses, within_limits
 from switchnet.strategies.own_portfolio import own_weights
 from switchnet.strategies.risk import book_volatility, most_traded
 from switchnet.strategies.terms import Terms
@@ -58,12 +58,18 @@ def check_size(count: int, date: np.datetime64, terms: Terms) -> None:
             f"On {date} only {count} stocks are in the universe, and {rule} needs {fewest_stocks(terms)}. "
             f"Supply more stocks, loosen --min-price, --min-cap or --min-volume, or {remedy}."
         )
-    plain_legs = not terms.portfolio and terms.weighting == "deciles" and terms.rank_within == "universe"
-    if plain_legs and not terms.fills_legs(names := leg_size(count, terms)):
-        raise DataError(
-            f"On {date} a leg has {names} of the {count} stocks, which at --max-weight {terms.max_weight:g} cannot "
-            f"make up {max(terms.long, terms.short):.0%} of equity. Raise --max-weight or --quantile."
-        )
+
+
+def check_universe(bars: Bars, stocks: np.ndarray, terms: Terms) -> None:
+    """Refuse a day on which these stocks can make no book, whatever their scores, so even before training."""
+    date = bars.dates[-1]
+    check_size(len(stocks), date, terms)
+    if terms.rank_within == "sector":
+        _groups(sector_numbers(bars, stocks), date, terms)
+    if terms.short and bars.no_short is not None and bars.no_short[stocks].all():
+        raise DataError(f"On {date} --no-short bans every stock of the universe. For a long-only book, give --short 0.")
+    if terms.max_participation and not most_traded(bars, stocks, terms.max_participation).any():
+        raise DataError(f"On {date} no stock has any volume, so --max-participation allows no trade. Drop it.")
 
 
 def neutralise(scores: np.ndarray, beta: np.ndarray, volatility: np.ndarray, sector: np.ndarray) -> np.ndarray:
@@ -113,33 +119,32 @@ def _ranked(bars: Bars, forecast: Forecast, terms: Terms, name: str, held: Held)
         else:
             weights[group] = equal_weights(own, standing.only(stocks[group]), terms)
     if (terms.long and weights.max() <= 0) or (terms.short and weights.min() >= 0):
-        causes = "tied at its edge, banned by --no-short, or kept out by positions that are too large to close"
+        causes = "tied at its edge, or banned by --no-short"
         raise DataError(f"On {date} {name} has no stock for a leg of --top {terms.top}: all are {causes}. Raise --top.")
     return weights / len(groups)
 
 
 def _at_target_volatility(bars: Bars, weights: np.ndarray, terms: Terms) -> np.ndarray:
-    """No leg grows past what its stocks can take."""
     recent = book_volatility(bars, weights)
-    if recent <= 0:
-        return weights
-    legs = [leg for leg in (weights[weights > 0], -weights[weights < 0]) if len(leg) and terms.max_weight]
-    room = [terms.max_weight / leg.mean() for leg in legs]
-    return within_limits(bars, weights * min(terms.target_volatility / recent, MAX_LEVERAGE, *room), terms)
+    return weights * min(terms.target_volatility / recent, MAX_LEVERAGE) if recent > 0 else weights
 
 
 def _nothing(bars: Bars, terms: Terms) -> Held:
     return Held(np.zeros(len(bars.tickers)), terms.capital)
 
 
-def target_weights(bars: Bars, forecast: Forecast, terms: Terms, name: str, held: Held | None = None) -> np.ndarray:
+def target_weights(
+    bars: Bars, forecast: Forecast, terms: Terms, name: str, held: Held | None = None, misses: Misses | None = None
+) -> np.ndarray:
     """One tranche's book: a weight for every column of `bars`, on its last day."""
-    check_size(len(forecast.stocks), bars.dates[-1], terms)
+    check_universe(bars, forecast.stocks, terms)
     weights = np.zeros(len(bars.tickers))
     weights[forecast.stocks] = _ranked(bars, forecast, terms, name, held or _nothing(bars, terms))
-    if not (terms.top and terms.max_participation):  # else, positions that are being closed make up part of a leg
-        weights = within_limits(bars, weights, terms)
-    return _at_target_volatility(bars, weights, terms) if terms.target_volatility else weights
+    if terms.target_volatility:  # of the book as the limits will shape it
+        weights = _at_target_volatility(bars, within_limits(bars, weights, terms), terms)
+    if terms.tranches == 1:  # `Tranches.rebalance` limits it, knowing what is held
+        return weights
+    return within_limits(bars, weights, terms, misses=misses)
 
 
 class Tranches:
@@ -149,10 +154,11 @@ class Tranches:
         self._terms, self._name = terms, name
         self._books: np.ndarray | None = None
         self._last_date = np.datetime64("NaT", "D")
+        self.misses = Misses()
 
     def renew(self, bars: Bars, forecast: Forecast, periods: Iterable[int], held: Held | None = None) -> np.ndarray:
         """Decide the tranches of those periods (all, the first time), and return the mean of all."""
-        weights = target_weights(bars, forecast, self._terms, self._name, held)
+        weights = target_weights(bars, forecast, self._terms, self._name, held, self.misses)
         if self._books is None:
             self._books = np.tile(weights, (self._terms.tranches, 1))
         else:
@@ -168,4 +174,4 @@ class Tranches:
         """As `renew`, and as near to that as one trade from what is `held` may go. None stands for all in cash."""
         held = held or _nothing(bars, self._terms)
         held = held._replace(weights=np.where(bars.age[-1] > 0, held.weights, 0))  # an exit closes itself
-        return within_limits(bars, self.renew(bars, forecast, periods, held), self._terms, held, forecast.stocks)
+        return within_limits(bars, self.renew(bars, forecast, periods, held), self._terms, held, self.misses)

@@ -10,6 +10,8 @@ All this comes before `next`, which is left to subclasses.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from switchnet.backtrader_internals import HookedStrategy
@@ -52,4 +54,4 @@ class TradingStrategy(HookedStrategy):
     @property
     def ledger(self) -> Ledger:
         """Returns, weights and fills so far, as DataFrames."""
-        return self._book.ledger()
+        return replace(self._book.ledger(), notes=self._decisions.notes)

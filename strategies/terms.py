@@ -17,8 +17,7 @@ _MOST_TRANCHES = {"weekly": WEEKDAYS, "daily": 1, "scores": 1}
 _CLASHES = (
     ("portfolio=", ("--top", "--buffer", "--weighting risk", "--tranches", "--rank-within sector"), "it sets the book"),
     ("--top", ("--weighting risk", "--tranches", "--rank-within sector"), "the book would have more stocks"),
-    ("--buffer", ("--weighting risk",), "every stock is held"),
-    ("--buffer", ("--tranches",), "a position does not show which tranche holds it"),
+    ("--buffer", ("--weighting risk", "--tranches"), "it needs one book, which leaves some stocks out"),
 )
 
 
@@ -80,14 +79,10 @@ class Terms(Options):
             raise SettingsError(f"portfolio is {self.portfolio!r}. From Python, give a function of scores, held, risk.")
         self._refuse_clashes()
 
-    def fills_legs(self, names: int) -> bool:
-        """Whether so many stocks can make up either leg, within `max_weight`."""
-        return not self.max_weight or names * self.max_weight >= max(self.long, self.short) - 1e-12
-
     def _refuse_clashes(self) -> None:
         if not self.long and not self.short:
             raise SettingsError("--long and --short are both 0, so nothing would be held. Raise one.")
-        if self.top and not self.fills_legs(self.top):
+        if 0 < self.top * self.max_weight < max(self.long, self.short) - 1e-12:
             raise SettingsError(
                 f"--top {self.top} at --max-weight {self.max_weight:g} cannot make up a leg of "
                 f"{max(self.long, self.short):.0%} of equity. Raise one of them, or lower --long and --short."
@@ -104,10 +99,10 @@ class Terms(Options):
             "--rank-within sector": (self.rank_within == "sector", "give --neutralize in place of --rank-within"),
         }
         for rule, others, reason in _CLASHES:
-            if rules[rule][0] and (other := next((each for each in others if rules[each][0]), None)):
-                raise SettingsError(
-                    f"{rule} cannot hold with {other}: {reason}. Either {rules[rule][1]}, or {rules[other][1]}."
-                )
+            clashing = [other for other in others if rules[other][0]]
+            if rules[rule][0] and clashing:
+                remedy = f"Either {rules[rule][1]}, or {' and '.join(rules[other][1] for other in clashing)}"
+                raise SettingsError(f"{rule} cannot hold with {' or '.join(clashing)}: {reason}. {remedy}.")
 
 
 @dataclass(frozen=True, kw_only=True)

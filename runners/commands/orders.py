@@ -227,6 +227,7 @@ def _target(
         tranches.renew(market.bars.through(day), _forecast(forecaster, market, day), decisions[day])
     forecast = _forecast(forecaster, market, today)
     weights = tranches.rebalance(market.bars, forecast, decisions[today], held)
+    notes += tranches.misses.notes(forecaster.name, settings)
     coming = [date.fromisoformat(str(day)) for day in schedule if day > market.bars.dates[-1]]
     return _Target(weights, forecast, min(coming, default=None), notes)
 

@@ -7,12 +7,13 @@ import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from support import small_market
+from support import score_table, small_market
 
 from switchnet.errors import DataError, SettingsError
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.universe import eligible
 from switchnet.models.forecaster import Forecast
+from switchnet.strategies.backtest import backtest
 from switchnet.strategies.limits import Held
 from switchnet.strategies.portfolio import Tranches
 from switchnet.strategies.terms import Terms
@@ -21,6 +22,7 @@ MARKET = small_market(stocks=60, last="2015-03-31")
 COUNT = len(MARKET.tickers)
 DAYS = range(270, 350, 20)
 BARS = MARKET.bars.through(DAYS[0])
+SCORES = pd.DataFrame([range(COUNT)] * len(MARKET.dates), MARKET.dates, MARKET.tickers, float)
 TWENTY = eligible(BARS, Universe())[:20]
 
 
@@ -94,14 +96,18 @@ def test_under_top_an_old_stock_stays_in_place_of_a_new_one_that_is_too_thin():
     assert book(held={old: 1.1 * thin}, max_participation=1e-5, long=1.1 * thin, short=0, top=1).keys() == {old}
 
 
+def test_positions_too_large_to_close_may_take_every_place():
+    assert book(held={5: 0.3, 6: 0.2}, max_participation=1e-6, short=0, top=2) == {5: 0.3, 6: 0.2}
+
+
 @pytest.mark.parametrize(
     ("terms", "cause"),
     [
         ({"long": 0, "short": 0}, "nothing would be held"),
         ({"top": 4, "max_weight": 0.1}, "cannot make up a leg"),
         ({"quantile": 0.4, "buffer": 0.2}, "more than half"),
-        ({"top": 4, "tranches": 2}, "more stocks"),
-        ({"buffer": 0.1, "weighting": "risk"}, "every stock is held"),
+        ({"top": 4, "tranches": 2, "weighting": "risk"}, 'weighting="deciles" and give tranches=1'),
+        ({"buffer": 0.1, "weighting": "risk"}, "leaves some stocks out"),
         ({"portfolio": lambda scores: scores}, "cannot be called"),
         ({"portfolio": "mine.py:weights"}, "give a function"),
         ({"portfolio": lambda *given: None, "top": 3}, "it sets the book"),
@@ -115,16 +121,30 @@ def test_limits_that_can_never_hold_are_refused_as_settings(terms, cause):
 @pytest.mark.parametrize(
     ("terms", "cause"),
     [
-        ({"max_weight": 0.2}, "a leg has 2 of the 20 stocks"),
         ({"top": 11}, "needs 22"),
-        ({"banned": [0, 1]}, "can take only 0.0%"),
-        ({"max_participation": 0.01, "equity": 1e12}, "long leg must be 50.0%"),
-        ({"max_participation": 1e-6, "held": {5: 0.9}}, "can cut it only to"),
+        ({"banned": range(20)}, "bans every stock"),
     ],
 )
 def test_limits_that_cannot_hold_on_a_day_are_refused_with_its_date(terms, cause):
     with pytest.raises(DataError, match=f"{BARS.dates[-1]}.*{cause}"):
         book(**terms)
+
+
+def test_a_leg_that_cannot_be_filled_is_left_short_and_the_other_keeps_the_net_exposure():
+    assert book(max_weight=0.2) == {0: -0.2, 1: -0.2, 18: 0.2, 19: 0.2}
+    assert book(max_weight=0.3, banned=[0]) == {1: -0.3, 18: 0.15, 19: 0.15}
+    assert book(long=1.3, short=0.3, banned=[0, 1]) == {18: 0.5, 19: 0.5}
+
+
+def test_a_large_fund_builds_its_book_over_several_rebalances_and_is_told_so():
+    terms = {"max_participation": 0.05, "max_weight": 0.1, "capital": 3.5e8, "quantile": 0.2}
+    ledger = backtest(MARKET, score_table(SCORES), Terms(**terms), range(DAYS[0], len(MARKET.dates)))
+    by_day = ledger.weights.groupby("date")["weight"]
+    longs = by_day.apply(lambda weights: weights.clip(lower=0).sum())
+    assert longs.iloc[0] < longs.iloc[1] < longs.iloc[2] and by_day.sum().abs().max() < 1e-9
+    (note,) = ledger.notes
+    assert f"on {(longs < 0.5 - 1e-9).sum()} rebalances" in note
+    assert f"on {longs.index[0]:%Y-%m-%d}, they were {longs.iloc[0]:+.1%} and {-longs.iloc[0]:+.1%}" in note
 
 
 RULES = st.one_of(
@@ -146,10 +166,10 @@ LIMITS = st.fixed_dictionaries(
 
 @settings(max_examples=60)
 @given(RULES, LIMITS, st.sampled_from([0, 0.2]), st.sampled_from([25, 10**6]), st.integers(0, 999))
-def test_every_limit_holds_on_every_rebalance_or_the_day_is_refused(rules, limits, ban, distinct, seed):
+def test_every_limit_holds_on_every_rebalance_and_a_leg_of_another_size_is_noted(rules, limits, ban, distinct, seed):
     assume(not limits["max_weight"] or rules.get("top", 99) * limits["max_weight"] >= max(limits["long"], 0.5))
     terms, random = Terms(**rules, **limits), np.random.default_rng(seed)
-    tranches, held, banned, booked = Tranches(terms, "m"), np.zeros(COUNT), random.random(COUNT) < ban, 0
+    tranches, held, banned = Tranches(terms, "m"), np.zeros(COUNT), random.random(COUNT) < ban
     for day in DAYS:
         bars = replace(MARKET.bars.through(day), no_short=banned)
         stocks = eligible(bars, Universe())
@@ -157,9 +177,12 @@ def test_every_limit_holds_on_every_rebalance_or_the_day_is_refused(rules, limit
         try:
             weights = tranches.rebalance(bars, Forecast(stocks, scores), [day], Held(held, 1e6))
         except DataError as refusal:
-            assert str(bars.dates[-1]) in str(refusal)
+            assert "tied at its edge" in str(refusal) and distinct == 25
             break
-        assert (weights.clip(min=0).sum(), -weights.clip(max=0).sum()) == pytest.approx((terms.long, terms.short))
+        long, short = weights.clip(min=0).sum(), -weights.clip(max=0).sum()
+        assert ((long, short) != pytest.approx((terms.long, terms.short))) == (bars.dates[-1] in tranches.misses.legs)
+        if long and short and not (terms.max_participation and held.any()):
+            assert long - short == pytest.approx(terms.long - terms.short, abs=1e-9)
         assert np.abs(weights).max() <= (terms.max_weight or 1) + 1e-12
         assert max((weights > 0).sum(), (weights < 0).sum()) <= (terms.top or COUNT)
         assert (weights[banned] >= 0).all()
@@ -171,8 +194,7 @@ def test_every_limit_holds_on_every_rebalance_or_the_day_is_refused(rules, limit
             place = pd.Series(scores, stocks).rank(ascending=False)
             within = place.index[place <= (terms.top or terms.quantile * len(stocks)) + terms.buffer * len(stocks)]
             assert (weights[within][held[within] > 0] > 0).all()
-        held, booked = weights * random.uniform(0.9, 1.1, COUNT), booked + 1
-    assume(booked)  # so that refusing everything would fail the test
+        held = weights * random.uniform(0.9, 1.1, COUNT)
 
 
 def test_a_target_volatility_and_tranches_keep_the_limits_too():
