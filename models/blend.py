@@ -46,7 +46,8 @@ class Blend(Forecaster):
         # The trained models of a run all read the same inputs, on the same folds.
         if trained := next((part for part in parts if part.kind.trained), None):
             blend.inputs, blend.recipe = trained.inputs, trained.recipe
-        blend.digest = hashlib.sha256(repr((self.weights, [part.digest for part in parts])).encode()).hexdigest()
+        mix = self.weights, [(part.source, part.digest) for part in parts]
+        blend.digest = hashlib.sha256(repr(mix).encode()).hexdigest()
         blend.made_with = _each_once(part.made_with or part.environment() for part in parts)
         return blend
 

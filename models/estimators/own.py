@@ -28,6 +28,7 @@ from switchnet.files import write_text
 from switchnet.models.estimators.rows import Estimator, Learned
 from switchnet.models.fits import Ensemble
 from switchnet.models.inputs.features import Inputs, InputSpec
+from switchnet.models.own.frozen import freeze
 from switchnet.models.own_model import load_own
 from switchnet.models.recipes import Recipe
 from switchnet.models.registry import Model
@@ -136,12 +137,12 @@ class OwnEstimator(Estimator):
             ) from error
 
     def to_bytes(self, model: Any) -> bytes | None:
-        with suppress(pickle.PicklingError, TypeError, AttributeError):  # such as a class made within a function
-            return pickle.dumps(model)
+        with suppress(pickle.PicklingError, TypeError, AttributeError):  # such as one that holds a connection
+            return freeze(model)
         return None
 
     def from_bytes(self, content: bytes) -> Any:
-        # Its class may be unknown to this process, and scikit-learn only warns of a fit by another version.
+        # A library of its may be gone, and scikit-learn only warns of a fit by another version.
         with suppress(Exception), warnings.catch_warnings(action="error"):
             return pickle.loads(content)
         return None

@@ -1,30 +1,31 @@
 """Objects that a user passes from Python, such as an estimator made in a notebook.
 
 Settings are text, and a run folder holds no pickles. So an object is given a label, made from a digest of its code and
-its values, and the label is what is stored. The object is kept in this process and in the user's own cache folder,
-from which later commands of the same user can take it.
+its values, and the label is what is stored. A frozen copy is what runs. It is kept in this process and in the
+user's own cache folder, from which later commands of the same user can take it.
 """
 
 from __future__ import annotations
 
-import copy
+import dis
 import hashlib
 import io
 import pickle
 import re
-import sys
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import cloudpickle
-
 from switchnet import cache
 from switchnet.errors import SettingsError
 from switchnet.models.own.files import is_users
+from switchnet.models.own.frozen import MEMOISED, defined_in, freeze, is_own, is_users_module
 
 LABEL = re.compile(r"python:[0-9a-f]{24}")
+_ADDED_TO_A_CLASS = re.compile(r"__.*|_abc_.*|set_\w+_request")
+"""By Python or scikit-learn, some of them only once the class has been used or pickled."""
 _held: dict[str, Any] = {}
 
 
@@ -35,15 +36,16 @@ def _place(label: str) -> Path:
 def label_of(thing: object) -> str:
     """Keep the object as it is now, and name it."""
     try:
-        content = io.BytesIO()
-        _Describer(content).dump(thing)
-        label = f"python:{hashlib.sha256(content.getvalue()).hexdigest()[:24]}"
-        _held[label] = copy.deepcopy(thing)
-        cache.keep(_place(label), cloudpickle.dumps(thing))
+        frozen, description = freeze(thing), io.BytesIO()
+        copy = pickle.loads(frozen)
+        _Describer(description).dump(copy)
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         raise SettingsError(
             f"{thing!r} cannot be copied: {error}. Let it hold no open file, connection or lock, nor use one by name."
         ) from error
+    label = f"python:{hashlib.sha256(description.getbuffer()).hexdigest()[:24]}"
+    _held[label] = copy
+    cache.keep(_place(label), frozen)
     return label
 
 
@@ -66,14 +68,18 @@ def hold(objects: dict[str, Any]) -> None:
     _held.update(objects)
 
 
-def _is_own(definition: type | FunctionType) -> bool:
-    name = definition.__module__ or "__main__"
-    module = sys.modules.get(name)
-    return module is None or name == "__main__" or is_users(name, vars(module).get("__file__"))
-
-
 def _names_in(code: CodeType) -> set[str]:
     return set(code.co_names).union(*(_names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+
+
+def _imported_by(code: CodeType) -> list[bytes]:
+    """The text of each of the user's modules that the code imports when it is called."""
+    texts = []
+    for name in (step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME"):
+        with suppress(ImportError, ValueError):
+            if (spec := find_spec(name)) and is_users(name, spec.origin):
+                texts.append(Path(str(spec.origin)).read_bytes())
+    return texts
 
 
 class _Describer(pickle.Pickler):
@@ -93,31 +99,34 @@ class _Describer(pickle.Pickler):
         if isinstance(thing, set | frozenset):
             return "set", sorted(map(repr, thing))
         if isinstance(thing, CodeType):
-            return [thing.co_code, list(thing.co_consts), list(thing.co_names)]
+            names = [*thing.co_names, *thing.co_varnames]
+            return [thing.co_code, thing.co_exceptiontable, list(thing.co_consts), names, _imported_by(thing)]
         if isinstance(thing, property):
             return [thing.fget, thing.fset]
         if isinstance(thing, staticmethod | classmethod):
             return [thing.__func__]
+        if isinstance(thing, MEMOISED) and is_own(thing):
+            return [thing.__wrapped__]
         if isinstance(thing, ModuleType):
-            file = vars(thing).get("__file__")
-            return [thing.__name__, Path(str(file)).read_bytes() if is_users(thing.__name__, file) else b""]
-        if isinstance(thing, type | FunctionType) and (_is_own(thing) or "<" in thing.__qualname__):
+            return self._definition(thing) if is_users_module(thing) else [thing.__name__]
+        if isinstance(thing, type | FunctionType) and (is_own(thing) or "<" in thing.__qualname__):
             return self._definition(thing)
         return None
 
-    def _definition(self, thing: type | FunctionType) -> list[object]:
+    def _definition(self, thing: type | FunctionType | ModuleType) -> list[object]:
         if id(thing) in self._seen:
             return [self._seen[id(thing)][0]]
         self._seen[id(thing)] = len(self._seen), thing
+        if isinstance(thing, ModuleType):
+            return [defined_in(thing)]
         if isinstance(thing, type):
-            # Python adds entries of its own, some of them only once the class has been used or pickled.
             own = {
                 name: value
                 for name, value in sorted(vars(thing).items())
-                if isinstance(value, FunctionType) or not name.startswith(("__", "_abc_", "set_"))
+                if isinstance(value, FunctionType) or not _ADDED_TO_A_CLASS.fullmatch(name)
             }
             return [thing.__name__, list(thing.__bases__), own]
-        used = sorted(_names_in(thing.__code__) & thing.__globals__.keys()) if _is_own(thing) else []
+        used = sorted(_names_in(thing.__code__) & thing.__globals__.keys()) if is_own(thing) else []
         closed_over = [cell.cell_contents for cell in thing.__closure__ or ()]
         values = [thing.__globals__[name] for name in used]
-        return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, closed_over, values]
+        return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, closed_over, values, vars(thing)]

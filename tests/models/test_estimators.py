@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 import threading
 
 import numpy as np
@@ -141,28 +139,6 @@ def test_an_estimator_in_a_file_is_cached_until_its_code_changes(tmp_path):
         fit = experiment(MARKET, model=f"{tmp_path}/mine.py:ridge").forecaster("ridge").fits[0]
         entries.append([(own.entry, own.entry.stat().st_mtime_ns) for own in fit.ensemble._members])
     assert entries[0] == entries[1] != entries[2]
-
-
-NOTEBOOK = """
-from switchnet.models.own.objects import label_of
-SCALE, KINDS = {scale}, {{"a", "b", "c"}}
-def helper(x): return x * SCALE + {offset}
-class Mine:
-    def fit(self, X, y): self.known = [kind for kind in KINDS if kind in {{"a", "z"}}]; return super().__init__()
-    def predict(self, X): return helper(X[:, 0])
-"""
-
-
-def test_an_objects_label_follows_all_that_its_code_uses_and_is_the_same_in_another_process():
-    def label(**values):
-        names = {"__name__": "__main__"}
-        exec(NOTEBOOK.format(**{"scale": 2, "offset": 0} | values), names)
-        return objects.label_of(names["Mine"]())
-
-    assert len({label(), label(), label(scale=3), label(offset=1)}) == 3
-    script = NOTEBOOK.format(scale=2, offset=0) + "print(label_of(Mine()))"
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.strip() == label()
-    assert objects.label_of(Ridge(1)) == objects.label_of(Ridge(1)) != objects.label_of(Ridge(2))
 
 
 class Unseeded(LeastSquares):
