@@ -12,6 +12,12 @@ from switchnet.reports.words import counted
 from switchnet.strategies.ledger import Ledger
 
 MOVES_NAMED = 5
+_BOOKED, _NOT_BOOKED = "the largest moves booked in held stocks were", "these moves in held stocks contributed nothing:"
+
+
+def lists_moves(warning: str) -> bool:
+    """Whether it is one of the lists that nearly every model has, which would bury the other warnings."""
+    return _BOOKED in warning or _NOT_BOOKED in warning
 
 
 def book_notes(name: str, market: Market, ledger: Ledger) -> list[str]:
@@ -28,10 +34,10 @@ def book_notes(name: str, market: Market, ledger: Ledger) -> list[str]:
     booked, others = moves[moves["outcome"] == BOOKED], moves[moves["outcome"] != BOOKED]
     if len(booked):
         named = [_booked(market, move) for move in booked.head(MOVES_NAMED).itertuples()]
-        notes.append(f"{name}: the largest moves booked in held stocks were {_first_of(named, len(booked))}.")
+        notes.append(f"{name}: {_BOOKED} {_first_of(named, len(booked))}.")
     if len(others):
         named = [f"{_move(move, move.date)}, {move.outcome}" for move in others.head(MOVES_NAMED).itertuples()]
-        notes.append(f"{name}: these moves in held stocks contributed nothing: {_first_of(named, len(others))}.")
+        notes.append(f"{name}: {_NOT_BOOKED} {_first_of(named, len(others))}.")
     return notes
 
 

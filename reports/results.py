@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import pandas as pd
 
 from switchnet.errors import DataError
+from switchnet.models.registry import split_name
 from switchnet.reports.stats.performance import FIGURES, days_a_year, excess, summarise
 from switchnet.reports.words import counted, span
 
@@ -71,6 +72,8 @@ class ModelResult:
     """The run's, also set by it."""
     mandate: float = 0.0
     """Long less short, if the run's settings fix it. Also set by the run."""
+    source: str = ""
+    """Its name or, if it was renamed as in `a=switching`, what it stands for. Also set by the run."""
 
     @property
     def year(self) -> float:
@@ -149,8 +152,9 @@ class Run:
         year, benchmark = days_a_year(self.market.index), self.market["benchmark"]
         get = self.settings.get
         mandate = 0 if get("portfolio") or get("target_volatility") else round(get("long", 0) - get("short", 0), 9)
+        sources, shared = dict(map(split_name, get("model", ()))), {"benchmark": benchmark, "mandate": mandate}
         models = {
-            name: replace(model, run_year=model.run_year or year, benchmark=benchmark, mandate=mandate)
+            name: replace(model, run_year=model.run_year or year, source=sources.get(name, name), **shared)
             for name, model in self.models.items()
         }
         object.__setattr__(self, "models", models)  # the class is frozen

@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from switchnet.progress import Track
+from switchnet.reports.book_notes import lists_moves
 from switchnet.reports.results import Run
 from switchnet.reports.run.evidence import weigh_runs
 from switchnet.reports.run.overview import headline_cells
@@ -23,6 +24,7 @@ from switchnet.runners.run_folder.names import REPORT, TEARSHEET
 
 _LOG_EVERY = 15
 """Seconds between lines of progress in a log."""
+_MOVES = "Some held stocks had very large moves. The report lists them, with what each contributed."
 _LEFT_TO_THE_PAGE = {
     "Sharpe": ["Deflated Sharpe", "Mean yearly Sharpe"],
     "Information ratio": ["Deflated ratio", "Sharpe", "Rank IC", "Annual turnover"],
@@ -98,7 +100,7 @@ def show_runs(runs: Sequence[Run], out: Path) -> None:
     figures = evidence.headline.set_axis(pd.MultiIndex.from_tuples(names, names=["run", "model"]))
     title = f"Out of sample, {span(days)}, net of costs"
     show_figures(title, figures.droplevel("run") if single else figures, runs[0].simulated)
-    show_warnings(warning for run in runs for warning in run.warnings)
+    show_warnings(_MOVES if lists_moves(warning) else warning for run in runs for warning in run.warnings)
     said = verdict(evidence)
     say(f"Verdict: {said.headline}", *(f"  - {point}" for point in said.points), "")
     sheets = [out / name / TEARSHEET for name in runs[0].models] if single else []

@@ -12,7 +12,7 @@ import pandas as pd
 from switchnet.models.recipes import tuning_behind
 from switchnet.reports import significance
 from switchnet.reports.results import Run
-from switchnet.reports.run.variants import BASELINE, Variant, have_benchmark, ranked, rows
+from switchnet.reports.run.variants import Variant, have_benchmark, ranked, rows
 from switchnet.reports.significance import LEVEL, MIN_DAYS, Estimate
 from switchnet.reports.stats.performance import excess
 
@@ -87,7 +87,7 @@ def _tuned(run: Run) -> int:
     if run.simulated or "preset" not in run.settings:
         return 0
     first, last = run.market.index[[0, -1]].date
-    tuning = tuning_behind(run.settings["preset"], run.models, first, last)
+    tuning = tuning_behind(run.settings["preset"], [model.source for model in run.models.values()], first, last)
     return 0 if tuning is None else tuning.trials
 
 
@@ -107,9 +107,9 @@ def weigh(variants: Sequence[Variant], trials: int | None = None) -> Evidence:
     tried = max(len(variants), trials or 0, *(run.settings.get("trials") or 0 for run in runs))
     tuned, with_benchmark = max(map(_tuned, runs)), have_benchmark(variants)
     tested = [variant for variant in variants if variant.judged and len(variant.net) >= MIN_DAYS]
-    baselines = [variant for variant in tested if variant.model.name == BASELINE]
-    contenders = [variant for variant in tested if variant.model.name != BASELINE]
-    entrants = tried - sum(variant.model.name == BASELINE for variant in variants)
+    baselines = [variant for variant in tested if variant.is_baseline]
+    contenders = [variant for variant in tested if not variant.is_baseline]
+    entrants = tried - sum(variant.is_baseline for variant in variants)
 
     def baseline_for(variant: Variant) -> Variant:
         """Momentum on the same data and terms, or failing that the hardest one to beat."""

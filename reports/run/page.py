@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from urllib.parse import quote
 
 import pandas as pd
 
 from switchnet.files import write_text
+from switchnet.reports.book_notes import lists_moves
 from switchnet.reports.html.charts import GREY
 from switchnet.reports.html.layout import Section, Table, render
 from switchnet.reports.results import Run
@@ -84,7 +86,8 @@ def _write(path: Path, title: str, runs: Sequence[Run], evidence: Evidence, limi
         verdict=verdict(evidence),
         curves=overview.net_curves(variants),
         headline=overview.headline_table(evidence, shown, caption),
-        limits=limits,
+        limits=list(filterfalse(lists_moves, limits)),
+        moves=list(filter(lists_moves, limits)),
         sections=questions,
         appendix=[section for section in appendix if section],
         settings=terms.loc[:, same].iloc[0].to_dict(),

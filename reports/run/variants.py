@@ -30,6 +30,10 @@ class Variant:
     figures: dict[str, Any] = field(default_factory=dict)
 
     @property
+    def is_baseline(self) -> bool:
+        return self.model.source == BASELINE
+
+    @property
     def net(self) -> pd.Series:
         return self.model.returns["net"]
 
@@ -62,7 +66,7 @@ def ranked(variants: Sequence[Variant]) -> list[Variant]:
     """Fill in figures and colours, and sort by `ratio`."""
     summarised = [replace(variant, figures=summarise(variant.model)) for variant in variants]
     summarised.sort(key=lambda variant: -(variant.ratio or 0) if variant.judged else math.inf)
-    palette = assign_colours([variant.model.name for variant in summarised])
+    palette = assign_colours([variant.model.source for variant in summarised])
     return [replace(variant, colour=colour) for variant, colour in zip(summarised, palette, strict=True)]
 
 
@@ -82,7 +86,7 @@ def ratio_word(variants: Sequence[Variant]) -> str:
 
 def contenders_first(variants: Sequence[Variant]) -> list[Variant]:
     """A page is about the best model that is not the baseline, if it has one."""
-    return sorted(variants, key=lambda variant: (variant.model.ruined, variant.model.name == BASELINE))
+    return sorted(variants, key=lambda variant: (variant.model.ruined, variant.is_baseline))
 
 
 def tables(

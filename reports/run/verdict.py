@@ -45,7 +45,7 @@ def _headline(evidence: Evidence) -> str:
     if not evidence.against_baseline:
         return f"{profit}."
     who_beats = _who(winners, "beat") if winners else "nothing reliably beats"
-    a_contender_earns = any(finding.variant.model.name != BASELINE for finding in earners)
+    a_contender_earns = any(not finding.variant.is_baseline for finding in earners)
     conjunction = "and" if a_contender_earns == bool(winners) else "but"
     return f"{profit}, {conjunction} {who_beats} {BASELINE}."
 
@@ -64,7 +64,7 @@ def _tests_the_switch(finding: Finding) -> bool:
     """The paper's claim is that the switch helps, and resnet is the same network without it."""
     if finding.rival is None or finding.rival.run is not finding.variant.run:
         return False
-    return {finding.variant.model.name, finding.rival.model.name} == {"switching", "resnet"}
+    return {finding.variant.model.source, finding.rival.model.source} == {"switching", "resnet"}
 
 
 def _against_benchmark(variant: Variant) -> list[str]:
@@ -107,7 +107,7 @@ def _points(evidence: Evidence) -> list[str]:
     if losers := [finding for finding in evidence.against_zero if finding.behind]:
         who_loses = f"{_who(losers, 'trail')} the benchmark by" if active else _who(losers, "lose")
         points.append(f"{who_loses} more than luck would explain.")
-    if all(variant.model.name != BASELINE for variant in evidence.variants):
+    if not any(variant.is_baseline for variant in evidence.variants):
         points.append(f"There is no test against {BASELINE}. Add --model {BASELINE} to get one.")
     return points
 

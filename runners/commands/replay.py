@@ -7,11 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
 import pandas as pd
 
 from switchnet.errors import SettingsError
 from switchnet.feeds.sources import Sources
 from switchnet.models.baselines import ScoreTable
+from switchnet.models.folds import Period
 from switchnet.models.registry import TABLE
 from switchnet.models.scoring import Scored
 from switchnet.options import declared
@@ -109,7 +111,8 @@ def _trade(
     rescore = other_data or last != then
     if rescore:
         choose_models(job.settings, model)  # the user's code is about to run, so it must be trusted
-    if other_data or last.year > then.year:
+    recipe = job.settings.recipe()
+    if other_data or Period.of(np.datetime64(last), recipe) > Period.of(np.datetime64(then), recipe):
         note = f"The data is not what {source.name} ran on, and its fits were not renewed."
         job = replace(job, warnings=(*job.warnings, note))
     earlier = {key: value for key, value in source.data_hashes.items() if key.startswith("code of ")}

@@ -54,6 +54,15 @@ def test_the_variants_behind_a_preset_count_on_the_dates_that_chose_it(make, sta
     assert (evidence.trials, evidence.against_baseline[0].comparisons) == (count, count - 1)
 
 
+def test_a_renamed_model_is_judged_as_what_it_is(make):
+    sources = {"a": "switching", "b": "resnet", "c": "linear", "my base": "momentum"}
+    nets = {name: make.noise(seed, seed=seed) for seed, name in enumerate(sources)}
+    settings = {"preset": "default", "model": [f"{name}={source}" for name, source in sources.items()]}
+    evidence = weigh_runs([make.run(nets, settings=settings)])
+    assert evidence.trials == 4 + 125 and {finding.rival.label for finding in evidence.against_baseline} == {"my base"}
+    assert any(point.startswith("b leads a") for point in verdict(evidence).points)
+
+
 def test_more_risk_alone_does_not_beat_momentum(judge, make):
     net = make.noise(4)
     assert "nothing reliably beats" in judge(a=net * 3, momentum=net).headline
