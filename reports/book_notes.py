@@ -21,7 +21,7 @@ def lists_moves(warning: str) -> bool:
 
 
 def book_notes(name: str, market: Market, ledger: Ledger) -> list[str]:
-    notes = []
+    notes = list(ledger.notes)
     if ledger.ruined:
         notes.append(f"{name} was ruined on {ledger.returns.index[-1]:%Y-%m-%d}, and its backtest ends there.")
     if len(ledger.dropped):
