@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from support import ANY_STOCK, market_of, small_market
+from support import ANY_STOCK, experiment, market_of, small_market
 
 from switchnet.errors import DataError
 from switchnet.feeds.bars import Bars
@@ -134,6 +134,12 @@ def test_data_without_volume_sectors_or_a_decade_says_what_is_left_out():
     assert "only 3" in history
     assert "no sectors" in sectors
     assert left_out(bare, Recipe()) == []
+
+
+def test_the_enhanced_preset_scores_such_data_and_warns():
+    trial = experiment(replace(MARKET, dollar_volume=None, sectors=None), preset="enhanced", model="switching", steps=2)
+    assert trial.forecaster("switching").forecast(trial.walk.bars).scores.std() > 0
+    assert sum("left out" in warning or "residual label" in warning for warning in trial.job.warnings) == 2
 
 
 def test_a_fit_that_read_volume_is_not_scored_without_it():
