@@ -33,15 +33,16 @@ FITS: dict[str, dict[str, Any]] = {
     "switching": {},
     "resnet": {"model": ("resnet",)},
     "lightgbm": {"model": ("lightgbm",)},
-    "momentum": {"model": ("momentum",)},
-    "fitted-on-1000": {"max_names": 1000},
-    "part-0-default-recipe": _PART | {"inputs": "paper", "label": "median", "window": "rolling"},
-    "part-1-expanding": _PART | {"inputs": "paper", "label": "median"},
-    "part-2-residual": _PART | {"inputs": "paper"},
-    "part-3-wide": _PART,
     "part-4-prior": {"ensemble": 2},
+    "part-3-wide": _PART,
+    "part-2-residual": _PART | {"inputs": "paper"},
+    "part-1-expanding": _PART | {"inputs": "paper", "label": "median"},
+    "part-0-default-recipe": _PART | {"inputs": "paper", "label": "median", "window": "rolling"},
+    "fitted-on-1000": {"max_names": 1000},
+    "momentum": {"model": ("momentum",)},
 }
-"""Changes to the preset that need fits of their own. The parts add up, with two networks a fit."""
+"""Changes to the preset that need fits of their own. Each part adds to the next lower, with two networks a fit.
+Neighbours share their inputs where they can."""
 BOOKS: dict[str, dict[str, Any]] = {
     "costly": {"cost_bps": 15, "borrow_bps": 50},
     "traded-on-1000": {"max_names": 1000},

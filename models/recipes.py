@@ -184,10 +184,25 @@ class Training(Options):
         return range(1000 * self.seed, 1000 * self.seed + self.recipe(model).ensemble)
 
 
+def _overruled(given: Mapping[str, Any]) -> set[str]:
+    """The settings of a preset that would forbid one of those given, or undo it."""
+    keys = set()
+    if given.get("top") or given.get("buffer") or given.get("portfolio"):
+        keys |= {"weighting", "tranches"}
+    if given.get("rebalance") in ("daily", "scores"):
+        keys.add("tranches")
+    if "long" in given or "short" in given:
+        keys.add("target_volatility")
+    if given.get("label") == "median":
+        keys.add("momentum_prior")
+    return keys
+
+
 def with_preset(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Some settings, over those that their preset brings."""
-    preset = PRESETS.get(str(given.get("preset", "default")))
-    return {**(preset.terms if preset else {}), **given}
+    """Some settings, over those that their preset brings and that agree with them."""
+    preset, overruled = PRESETS.get(str(given.get("preset", "default"))), _overruled(given)
+    brought = {key: value for key, value in preset.terms.items() if key not in overruled} if preset else {}
+    return {**brought, **given}
 
 
 def tuning_behind(preset: str, models: Collection[str], start: date, end: date) -> Tuning | None:
