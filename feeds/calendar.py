@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from switchnet.errors import DataError, SettingsError
+from switchnet.feeds.holidays import listed_holidays
 
 DAY = np.timedelta64(1, "D")
 USUAL_YEAR = 252
@@ -22,7 +23,7 @@ SUNDAY_EXCHANGES = ("XTAE", "XSAU")
 _US_HOURS = (NEW_YORK, "XTSE", "XMEX", "XCBF", "CMES", "IEPA", "us_futures", WEEKDAYS)
 """Calendars whose day ends no earlier than New York's."""
 _LARGEST = (WEEKDAYS, "XTKS", "XLON", "XSHG", "XHKG", "XPAR", "XETR", "XTSE", "XBOM", "XASX", "XSWX", "XTAI")
-"""Tried first: building every calendar takes seconds, and many small exchanges keep a large one's holidays."""
+"""Tried first, since many small exchanges keep a large one's holidays."""
 _JUDGED_ON = 3 * 366 * DAY
 """The newest dates say most about the coming ones."""
 _SLIPS, _MOST_ODD, _MOST_MISSING = 0.005, 0.02, 0.1
@@ -112,6 +113,14 @@ def _trades_at_weekends(days: np.ndarray) -> bool:
     return bool(np.is_busday(days, weekmask="Sat").any() and np.is_busday(days, weekmask="Sun").any())
 
 
+def _may_fit(name: str, days: np.ndarray) -> bool:
+    span = np.arange(days[0], days[-1] + DAY)
+    decades = range(year_of(days[0]) // 10 * 10, year_of(days[-1]) + 1, 10)
+    holidays = np.concatenate([listed_holidays(name, year, year + 9) for year in decades])
+    odd = np.setxor1d(span[np.is_busday(span, holidays=holidays)], days, assume_unique=True)
+    return len(odd) <= (_MOST_ODD + _SLIPS) * len(days)
+
+
 def _candidates(days: np.ndarray) -> Iterable[str]:
     import exchange_calendars
 
@@ -119,7 +128,8 @@ def _candidates(days: np.ndarray) -> Iterable[str]:
         return SUNDAY_EXCHANGES
     if len(_differences(WEEKDAYS, days)[1]) > 2 * _MOST_MISSING * len(days):  # no exchange has so many holidays
         return [WEEKDAYS]
-    return dict.fromkeys([*_LARGEST, *exchange_calendars.get_calendar_names(include_aliases=False)])
+    names = dict.fromkeys([*_LARGEST, *exchange_calendars.get_calendar_names(include_aliases=False)])
+    return (name for name in names if name == WEEKDAYS or _may_fit(name, days))
 
 
 def _keeps_us_holidays(days: np.ndarray) -> bool:

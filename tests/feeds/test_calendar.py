@@ -8,6 +8,7 @@ import pytest
 from support import market_of
 
 from switchnet.errors import InputError
+from switchnet.feeds import calendar
 from switchnet.feeds.beside.benchmark import benchmark_returns
 from switchnet.feeds.beside.freshness import refuse_stale_series
 from switchnet.feeds.calendar import fitting_calendar, trading_days, year_length
@@ -35,6 +36,14 @@ def market(name, **sources):
 @pytest.mark.parametrize("name", ["XNYS", "XTKS", "XLON", "24/5", "24/7"])
 def test_the_calendar_is_the_one_that_fits_though_a_day_is_missing(name):
     assert fitting_calendar(np.delete(days(name), 100)) == name
+
+
+def test_only_calendars_whose_holidays_are_near_are_built(monkeypatch):
+    built, decade = set(), calendar._decade
+    monkeypatch.setattr(calendar, "_decade", lambda name, year: built.add(name) or decade(name, year))
+    assert fitting_calendar(np.delete(days("24/5"), slice(None, None, 11))) is None
+    assert built == {"XNYS", "24/5"}
+    assert fitting_calendar(days("XJSE")) == "XJSE"
 
 
 def test_a_short_run_in_tokyo_has_tokyos_year():
