@@ -14,6 +14,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from switchnet.feeds.tables.spill import take
+
 UNKNOWN = -1
 
 
@@ -30,7 +32,7 @@ class FeatureTable:
     def on(self, day: int, stocks: np.ndarray) -> np.ndarray:
         """float32 [stock, column], NaN where nothing is known."""
         rows = self.rows[day, stocks]
-        values = self.values[rows]
+        values = take(self.values, rows)
         values[rows == UNKNOWN] = np.nan
         return values
 

@@ -37,9 +37,10 @@ class Keys:
     def only(self, keep: np.ndarray) -> Keys:
         return Keys(self.entries[keep], self.stocks[keep], self.days[keep], self.known[keep])
 
-    def repeats(self) -> np.ndarray:
-        """The positions of those that have the same keys as the next."""
-        return np.flatnonzero((np.diff(self.stocks) == 0) & (np.diff(self.days) == 0) & (np.diff(self.known) == 0))
+    def firsts(self) -> np.ndarray:
+        """The position of the first in each run of equal keys."""
+        differ = (np.diff(self.stocks) != 0) | (np.diff(self.days) != 0) | (np.diff(self.known) != 0)
+        return np.flatnonzero(np.r_[True, differ])
 
 
 def _is_wide(header: Header, directory: Directory) -> bool:

@@ -12,7 +12,6 @@ import pyarrow as pa
 from switchnet.errors import DataError
 from switchnet.feeds.directory import Directory
 from switchnet.feeds.features import FeatureRows
-from switchnet.feeds.limits import refuse_past_memory
 from switchnet.feeds.readers.features.keys import THE_MARKET, Keys, feature_layout, known_days, read_keys, unplaced
 from switchnet.feeds.readers.features.timing import timed_rows
 from switchnet.feeds.readers.folders import tables_in
@@ -24,6 +23,7 @@ from switchnet.feeds.tables.dates import DateStyle, day_text
 from switchnet.feeds.tables.headers import Wanted
 from switchnet.feeds.tables.numbers import read_numbers
 from switchnet.feeds.tables.opening import Table, open_table
+from switchnet.feeds.tables.spill import stacked
 from switchnet.feeds.tickers import some
 from switchnet.options import flag
 
@@ -40,48 +40,47 @@ def _long_columns(table: Table, layout: Layout, height: int) -> Iterator[np.ndar
         yield from read_numbers(table.read([], batch).head(height), batch, skip_words=True, flags=True)
 
 
+def _merged(
+    entries: Entries, keys: Keys, firsts: np.ndarray, column: str, values: np.ndarray, tickers: Sequence[str]
+) -> np.ndarray:
+    """One value for each run of equal keys, whose rows must agree but for blanks."""
+    if len(firsts) == len(values):
+        return values
+    merged = np.fmax.reduceat(values, firsts)
+    if (differ := np.fmin.reduceat(values, firsts) < merged).any():
+        first = firsts[differ.argmax()]
+        one = first + np.isnan(values[first:]).argmin()
+        other = one + (np.abs(values[one:] - values[one]) > 0).argmax()
+        hint = " If the table is about stocks, give it as --features." if tickers[0] == THE_MARKET else ""
+        raise DataError(
+            f"{entries.at(keys.entries[other])}: {tickers[keys.stocks[one]]} has two {column} values for "
+            f"{day_text(keys.days[one])} ({values[one]:.7g} and {values[other]:.7g}). Keep one; the other is in "
+            f"{entries.at(keys.entries[one])}.{hint}"
+        )
+    return merged
+
+
 def _values(
-    name: str, entries: Entries, keys: Keys, columns: Sequence[str], numbers: Iterable[np.ndarray]
-) -> tuple[list[str], np.ndarray]:
-    """The columns that hold numbers, and their values: float32 [key, column]."""
-    size = len(keys.entries), len(columns)
-    refuse_past_memory(f"{name} has {size[0]:,} rows", 4 * size[0] * size[1], "Keep fewer features or years.")
-    values, strays = np.empty(size, np.float32, order="F"), np.flatnonzero(unplaced(entries))
-    filled: list[str] = []
-    for column, whole in zip(columns, numbers, strict=True):
-        if (lost := ~np.isnan(whole[strays])).any():
-            place = entries.at(strays[lost.argmax()])
-            raise DataError(f"{place}: the row has no date or no ticker. Fill it in, or delete the row.")
-        kept = whole.clip(-_LARGEST, _LARGEST).astype(np.float32)[keys.entries]
-        if not np.isnan(kept).all():
-            values[:, len(filled)] = kept
-            filled.append(column)
+    name: str, entries: Entries, keys: Keys, numbers: Iterable[np.ndarray], columns: list[str], tickers: Sequence[str]
+) -> tuple[Keys, list[str], np.ndarray]:
+    """The distinct keys, the columns that hold numbers, and their values: float32 [key, column]."""
+    strays, firsts, filled = np.flatnonzero(unplaced(entries)), keys.firsts(), list[str]()
+
+    def each_filled() -> Iterator[np.ndarray]:
+        for column, whole in zip(columns, numbers, strict=True):
+            if (lost := ~np.isnan(whole[strays])).any():
+                place = entries.at(strays[lost.argmax()])
+                raise DataError(f"{place}: the row has no date or no ticker. Fill it in, or delete the row.")
+            kept = whole.clip(-_LARGEST, _LARGEST).astype(np.float32)[keys.entries]
+            if not np.isnan(kept).all():
+                filled.append(column)
+                yield _merged(entries, keys, firsts, column, kept, tickers)
+        if not filled:
+            raise DataError(f"{name} has no numbers under {some(columns)}. A feature is a column of numbers.")
+
+    values = stacked(each_filled(), len(firsts), len(columns))
     pa.default_memory_pool().release_unused()
-    if not filled:
-        raise DataError(f"{name} has no numbers under {some(columns)}. A feature is a column of numbers.")
-    return filled, values[:, : len(filled)]
-
-
-def _without_repeats(
-    entries: Entries, keys: Keys, values: np.ndarray, columns: Sequence[str], tickers: Sequence[str]
-) -> tuple[Keys, np.ndarray]:
-    """Rows with the same keys must agree, but for blanks."""
-    repeats = keys.repeats()
-    for at in repeats.tolist():
-        one, other = values[at], values[at + 1]
-        if (differ := (one < other) | (one > other)).any():
-            column = int(differ.argmax())
-            hint = " If the table is about stocks, give it as --features." if tickers[0] == THE_MARKET else ""
-            raise DataError(
-                f"{entries.at(keys.entries[at + 1])}: {tickers[keys.stocks[at]]} has two {columns[column]} values for "
-                f"{day_text(keys.days[at])} ({one[column]:.7g} and {other[column]:.7g}). Keep one; the other is in "
-                f"{entries.at(keys.entries[at])}.{hint}"
-            )
-        np.copyto(other, one, where=np.isnan(other))
-    if not len(repeats):
-        return keys, values
-    last = np.delete(np.arange(len(values)), repeats)
-    return keys.only(last), values[last]
+    return keys.only(firsts), filled, values
 
 
 def _read_table(source: Source, directory: Directory | None, sources: Sources, notes: list[str]) -> list[FeatureRows]:
@@ -101,11 +100,10 @@ def _read_table(source: Source, directory: Directory | None, sources: Sources, n
         used = ~unplaced(entries)
     notes += entries.notes
     keys = read_keys(name, entries, known, used, directory, notes)
-    columns, values = _values(name, entries, keys, list(layout.numbers), numbers)
+    tickers = [THE_MARKET] if directory is None else directory.tickers
+    keys, columns, values = _values(name, entries, keys, numbers, list(layout.numbers), tickers)
     if left_out := [column for column in layout.numbers if column not in columns]:
         notes.append(f"Columns of {name} that hold no numbers are left out: {some(left_out, 5)}.")
-    tickers = [THE_MARKET] if directory is None else directory.tickers
-    keys, values = _without_repeats(entries, keys, values, columns, tickers)
     if directory is not None:
         return [timed_rows(name, columns, keys, values, sources, notes)]
     # The market's series keep their own holidays and frequencies, so each has only the rows that it fills.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from switchnet.feeds.features import FeatureRows
 from switchnet.feeds.readers.features.keys import Keys
 from switchnet.feeds.sources import Sources
 from switchnet.feeds.tables.dates import to_days
+from switchnet.feeds.tables.spill import take
 
 DEFAULT_LAG = 1
 MAX_AGES = {10: 30, 45: 100, 135: 200, np.inf: 550}
@@ -57,11 +58,11 @@ def _sample(stocks: np.ndarray) -> np.ndarray:
     return chosen[np.argsort(stocks[chosen], kind="stable")]
 
 
-def _check_dating(name: str, columns: Sequence[str], keys: Keys, values: np.ndarray, lag: int | None) -> list[str]:
+def _check_dating(name: str, columns: Iterable[tuple[str, np.ndarray]], keys: Keys, lag: int | None) -> list[str]:
     """Refuse figures that are dated by their period, unless the user has said when they were known."""
     if (keys.known > keys.days).any():
         return []
-    for column, own in zip(columns, values.T, strict=True):
+    for column, own in columns:
         if dating := dated_by_period(keys.stocks, to_days(keys.days), own):
             problem = f"{name}: {column} is dated at {dating}, when such a figure is not yet known"
             if lag is None:
@@ -79,7 +80,8 @@ def timed_rows(
     """`values` are [key, column]."""
     chosen = _sample(keys.stocks)
     sample = keys.only(chosen)
-    notes += _check_dating(name, columns, sample, values[chosen], sources.feature_lag)
+    sampled = ((column, take(values, chosen, at)) for at, column in enumerate(columns))
+    notes += _check_dating(name, sampled, sample, sources.feature_lag)
     gaps = np.diff(sample.days)[np.diff(sample.stocks) == 0]
     spacing = round(np.median(gaps[gaps > 0])) if gaps.any() else 365
     usual_age = next(age for most, age in MAX_AGES.items() if spacing <= most)

@@ -1,5 +1,8 @@
 """Tables of features: how they are read, and what is known of them on each day."""
 
+import mmap
+import pickle
+import tempfile
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +19,7 @@ from switchnet.feeds.calendar import nyse_days
 from switchnet.feeds.hashes import data_hashes
 from switchnet.feeds.load import load_market, resolve
 from switchnet.feeds.sources import Sources
+from switchnet.feeds.tables import spill
 
 DAYS = pd.DatetimeIndex(nyse_days(np.datetime64("2019-01-02"), np.datetime64("2020-12-31")).astype("datetime64[ns]"))
 TICKERS = ["AAA", "BRK.B", "CCC"]
@@ -90,6 +94,20 @@ def test_files_of_any_layout_and_spelling_read_alike(tmp_path):
     assert on(market, "2019-03-06", "market_features") == [[1.6, 7]]
     assert any("ZZZ" in note for note in market.warnings) and any("Name" in note for note in market.warnings)
     assert load_market(Sources(data=tmp_path, features=("none",))).bars.features is None
+
+
+def test_a_large_table_is_kept_in_a_file_and_reads_the_same(monkeypatch, tmp_path):
+    rows = [(day, name, at, None, -at) for at, day in enumerate(DAYS[:30]) for name in TICKERS[: 1 + at % 3]]
+    frame = table(*rows, (DAYS[0], "AAA", None, None, 0), columns=["date", "ticker", "x", "blank", "y"])
+    in_memory = beside(frame)
+    monkeypatch.setattr(spill, "MOST_IN_MEMORY", 0)
+    market = beside(frame)
+    assert isinstance(market.features[0].values.base, mmap.mmap)
+    assert on(market, DAYS[5]) == on(pickle.loads(pickle.dumps(market)), DAYS[5]) == [[4, -4], [4, -4], [2, -2]]
+    assert data_hashes(market) == data_hashes(in_memory)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    with pytest.raises(DataError, match="Set TMPDIR"):
+        beside(frame)
 
 
 def test_rows_may_name_stocks_by_id_or_by_the_ticker_of_their_day():
