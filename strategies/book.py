@@ -71,11 +71,6 @@ class Opening(NamedTuple):
         trusted = self.account.value(self.quotes.trusted_marks())
         return max(self.account.cash + trusted.long + trusted.short, 0)
 
-    def held(self) -> Held:
-        """A stock that exits today is closed whatever is decided, so it is not among them."""
-        equity, shares = self.sizing_equity(), np.where(self.quotes.age > 0, self.account.stocks.shares, 0)
-        return Held(shares * self.quotes.trusted_marks() / (equity or np.inf), equity)
-
 
 def cash_rates(market: Market, terms: Terms) -> dict[np.datetime64, float] | None:
     """What cash earns on each date. A dollar-neutral book earns nothing, so that its return is an excess return."""
@@ -110,6 +105,16 @@ class Book:
             reasons = np.full(len(places), REASONS.index(OUTSIDE))
             self._journal.fills.append(Fills(quotes.date, places, shares, paid, fees, reasons))
         return Opening(quotes, prices, account, value, outside)
+
+    def held(self, opening: Opening) -> Held:
+        """The book from which today's decision will be traded. That is an earlier one's, if it is still to be filled.
+
+        A stock that exits today is closed whatever is decided, so it is not in it.
+        """
+        quotes, equity, weights = opening.quotes, opening.sizing_equity(), self._orders.in_flight
+        if weights is None:
+            weights = opening.account.stocks.shares * quotes.trusted_marks() / (equity or np.inf)
+        return Held(np.where(quotes.age > 0, weights, 0), equity)
 
     def begin(self) -> None:
         """Today is the first decision's day."""

@@ -20,7 +20,7 @@ _TOLERANCE = 1e-10
 
 
 class Held(NamedTuple):
-    """The book at a decision's close, before that day's trades."""
+    """The book that a decision starts from."""
 
     weights: np.ndarray
     """Of every column of the bars, as signed shares of equity."""
@@ -47,31 +47,37 @@ def ranges(bars: Bars, stocks: np.ndarray, terms: Terms, held: Held | None) -> R
     return Ranges((now - step).clip(lower, upper), (now + step).clip(lower, upper))
 
 
-def _legs_of(weights: np.ndarray) -> np.ndarray:
-    return np.array([weights.clip(min=0).sum(), weights.clip(max=0).sum()])
+class _Miss(NamedTuple):
+    """The sizes of the long leg and of the short one."""
+
+    wanted: np.ndarray
+    got: np.ndarray
+
+    @property
+    def gap(self) -> float:
+        return float(np.abs(self.wanted - self.got).sum())
 
 
 @dataclass
 class Misses:
     """The days on which the limits did not allow the book that was wanted, so that the user can be told."""
 
-    legs: dict[np.datetime64, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
-    """The sizes of both legs: as they were wanted, and as they came out."""
+    legs: dict[np.datetime64, _Miss] = field(default_factory=dict)
     crowded: set[np.datetime64] = field(default_factory=set)
     """Days on which a leg had more stocks than --top."""
 
     def record(self, date: np.datetime64, wanted: np.ndarray, limited: np.ndarray, top: int) -> None:
-        """A day's book may be limited in stages. What was wanted is the first stage's."""
-        sizes = self.legs[date][0] if date in self.legs else _legs_of(wanted)
-        if np.abs(_legs_of(limited) - sizes).max() > _TOLERANCE:
-            self.legs[date] = sizes, _legs_of(limited)
+        """A day's tranche is limited, and then the whole book. The larger miss is kept."""
+        miss = _Miss(*(np.array([book.clip(min=0).sum(), book.clip(max=0).sum()]) for book in (wanted, limited)))
+        if miss.gap > (self.legs[date].gap if date in self.legs else _TOLERANCE):
+            self.legs[date] = miss
         if 0 < top < max(np.count_nonzero(limited > 0), np.count_nonzero(limited < 0)):
             self.crowded.add(date)
 
     def notes(self, name: str, terms: Terms) -> list[str]:
         notes = []
         if self.legs:
-            worst = max(self.legs, key=lambda date: np.abs(np.subtract(*self.legs[date])).sum())
+            worst = max(self.legs, key=lambda date: self.legs[date].gap)
             wanted, got = (f"{long:+.1%} and {short:+.1%}" for long, short in self.legs[worst])
             notes.append(
                 f"{name}: the limits kept the legs from their sizes on {_rebalances(len(self.legs))}. At worst, on "

@@ -27,6 +27,11 @@ class OpenOrders:
         """Take today's decision: a weight for every stock."""
         self._decisions[self._day + self._lag] = weights
 
+    @property
+    def in_flight(self) -> np.ndarray | None:
+        """The weights of the newest decision that has yet to fall due."""
+        return self._decisions[max(self._decisions)] if self._decisions else None
+
     def fillable(self, quotes: Quotes, held: np.ndarray) -> Weights | None:
         """Hand over the orders that can be filled today. Call it once a day, after any decision."""
         weights = self._decisions.pop(self._day, None)

@@ -40,7 +40,7 @@ class TradingStrategy(HookedStrategy):
         book, decisions = self._book, self._decisions
         opening = book.open(quotes)
         if periods := decisions.periods_ended(quotes.date):
-            weights = decisions.decide(periods, opening.held())
+            weights = decisions.decide(periods, book.held(opening))
             if decisions.begun:
                 book.begin()
             if weights is not None:

@@ -147,6 +147,14 @@ def test_a_large_fund_builds_its_book_over_several_rebalances_and_is_told_so():
     assert f"on {longs.index[0]:%Y-%m-%d}, they were {longs.iloc[0]:+.1%} and {-longs.iloc[0]:+.1%}" in note
 
 
+@pytest.mark.parametrize("lag", [1, 3])
+def test_a_daily_buffer_counts_the_orders_that_are_still_to_be_filled(lag):
+    scores = score_table(SCORES + np.random.default_rng(0).normal(0, 5, SCORES.shape))
+    terms, days = Terms(rebalance="daily", buffer=0.2), range(DAYS[0], DAYS[1])
+    at_once, later = (backtest(MARKET, scores, replace(terms, lag=each), days).weights for each in (0, lag))
+    pd.testing.assert_frame_equal(later, at_once)
+
+
 RULES = st.one_of(
     st.fixed_dictionaries({"top": st.integers(3, 12), "buffer": st.sampled_from([0, 0.1, 0.4])}),
     st.fixed_dictionaries({"quantile": st.sampled_from([0.15, 0.3]), "buffer": st.sampled_from([0, 0.1, 0.2])}),
