@@ -4,7 +4,7 @@ import pandas as pd
 
 import switchnet
 
-market = switchnet.simulate(stocks=100, first="2015-11-02")
+market = switchnet.simulate(stocks=60, first="2015-11-02")
 closes = pd.DataFrame(market.adjusted, market.dates.rename("date"), list(market.tickers))
 
 run = switchnet.run(
@@ -13,7 +13,8 @@ run = switchnet.run(
     vix=pd.Series(market.vix, market.dates),
     model=["switching", "momentum"],
     train_years=2,
-    steps=300,
+    steps=100,
+    ensemble=2,
     cost_bps=10,
 )
 

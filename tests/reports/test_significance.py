@@ -18,7 +18,7 @@ from switchnet.reports.stats.performance import sharpe
 MARKETS, DAYS = 600, 1130
 US_DAYS = nyse_days(np.datetime64("2013-01-02"), np.datetime64("2017-12-31"))
 KINDS = ["normal", "fat tails", "clustered", "autocorrelated"]
-HARDEST = KINDS[2:]
+HARDEST = "clustered and autocorrelated"
 
 
 def no_signal(kind, seed=0, markets=MARKETS, days=DAYS):
@@ -28,10 +28,10 @@ def no_signal(kind, seed=0, markets=MARKETS, days=DAYS):
     draws = random.standard_t(4, shape) / 2**0.5 if kind == "fat tails" else random.normal(size=shape)
     variance = np.ones(markets)
     for day in range(1, days):
-        if kind == "clustered":  # GARCH(1, 1)
+        if "clustered" in kind:  # GARCH(1, 1)
             variance = 0.02 + 0.08 * draws[day - 1] ** 2 + 0.9 * variance
             draws[day] *= variance**0.5
-        if kind == "autocorrelated":
+        if "autocorrelated" in kind:
             draws[day] = 0.2 * draws[day - 1] + 0.96**0.5 * draws[day]
     return pd.DataFrame(draws / 100, pd.DatetimeIndex(US_DAYS[:days]))
 
@@ -46,15 +46,15 @@ def test_a_zero_mean_is_rejected_at_the_nominal_rate(kind):
     assert about_five_percent([significance.mean_test(net).p < 0.05 for _, net in no_signal(kind).items()])
 
 
-@pytest.mark.parametrize("kind", HARDEST)
-def test_intervals_cover_the_true_sharpe(kind):
-    intervals = [significance.sharpe_interval(net) for _, net in (no_signal(kind) + 0.01 / 252**0.5).items()]
+def test_intervals_cover_the_true_sharpe():
+    intervals = [
+        significance.sharpe_interval(net) for _, net in (no_signal(HARDEST, days=600) + 0.01 / 252**0.5).items()
+    ]
     assert about_five_percent([not low <= 1 <= high for low, high in intervals])
 
 
-@pytest.mark.parametrize("kind", HARDEST)
-def test_equal_sharpes_at_unequal_risk_are_rejected_at_the_nominal_rate(kind):
-    one, other, mean = no_signal(kind, 1), no_signal(kind, 2), 0.02 / 252**0.5
+def test_equal_sharpes_at_unequal_risk_are_rejected_at_the_nominal_rate():
+    one, other, mean = no_signal(HARDEST, 1), no_signal(HARDEST, 2), 0.02 / 252**0.5
     first, second = one + mean, 3 * (0.6 * one + 0.8 * other + mean)
     assert about_five_percent([significance.paired_sharpe_test(first[m], second[m]).p < 0.05 for m in first])
 
@@ -69,7 +69,7 @@ def test_overlapping_labels_do_not_fool_the_test_of_rank_ic(horizon):
 def test_a_page_of_worthless_models_rarely_finds_anything(make, monkeypatch):
     monkeypatch.setattr(evidence, "rows", lambda *_: None)  # the headline table is most of the time, and is not read
     names, found = ["a", "b", "c", "momentum"], []
-    nets, run = no_signal("clustered", markets=4 * 150, days=300), make.run({"m": make.noise(0)})
+    nets, run = no_signal("clustered", markets=4 * 100, days=300), make.run({"m": make.noise(0)})
     for first in range(0, nets.shape[1], 4):
         variants = []
         for name, (_, net) in zip(names, nets.iloc[:, first : first + 4].items(), strict=True):

@@ -8,11 +8,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import QUICK_FLAGS, cli
+from support import cli
 
 from switchnet.runners.cli import main
 
+pytestmark = pytest.mark.usefixtures("short_pages")
 ROOT = Path(__file__).parents[2]
+SHORT = ["--train-years", 1, "--steps", 5, "--ensemble", 1, "--start", "2017-01-01"]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -27,11 +29,12 @@ def test_the_commands_page_runs_from_top_to_bottom(data, tmp_path, monkeypatch):
     shutil.copytree(data, "data")
     shutil.copytree(ROOT / "examples", "examples")
     grid = Path("examples/grid.toml")
-    grid.write_text("data = '../data'\ntrain_years = 1\n" + grid.read_text())
+    quick = "data = '../data'\ntrain_years = 1\nensemble = 1\nstart = 2017-01-01\n"
+    grid.write_text(quick + grid.read_text().replace("steps = 500", "steps = 5"))
     typed = commands(ROOT / "docs/commands.md")
     assert {words[0] for words in typed} == {"run", "replay", "compare", "audit", "orders", "sweep"}
     for words in typed:
-        result = cli(*words, *(QUICK_FLAGS if words[0] == "run" else ()))
+        result = cli(*words, *(SHORT if words[0] == "run" else ()))
         assert result.exit_code == 0, result.output
         assert "--out" not in words or Path(words[words.index("--out") + 1]).exists()
 

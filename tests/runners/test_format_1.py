@@ -12,6 +12,7 @@ from support import cli
 
 import switchnet
 
+pytestmark = pytest.mark.usefixtures("short_pages")
 ARCHIVE = Path(__file__).parents[1] / "formats/format1.zip"
 MODELS = ["switching", "momentum", "GatedLinear", "scores"]
 NAMED = ["switching", "momentum", "own_model.py:GatedLinear", "scores"]
@@ -40,7 +41,7 @@ def test_it_loads_whole_with_the_figures_that_it_stored(run):
             assert (vars(loaded.models[name])[table] is not None) == Path(run, name, f"{table}.csv").exists()
 
 
-def test_it_compares_with_another():
+def test_it_compares_with_another(whole_pages):
     table = switchnet.compare(["run", "run-paper"], "both.html").set_index(["run", "model"])
     assert table.loc[("run-paper", "switching"), "sharpe"] == pytest.approx(
         stored_figures("run-paper")["switching"]["sharpe"]
@@ -88,7 +89,7 @@ def test_its_orders_are_those_that_it_gave(name, model):
 
 def test_a_new_year_is_fitted_on_the_recipe_that_it_stored():
     result = switchnet.orders("run-paper", 1e6, as_of="2018-02-28", data="data")
-    fresh = switchnet.run(config="run-paper/settings.toml", data="data").models["switching"].weights
+    fresh = switchnet.run(config="run-paper/settings.toml", data="data", start="2018-01-01").models["switching"].weights
     assert any("fitted for 2018" in note for note in result.notes)
     assert set(result.table["ticker"]) == set(fresh.loc[fresh["date"] == "2018-02-28", "ticker"])
 

@@ -7,6 +7,7 @@ from support import small_market, tables
 
 import switchnet
 
+pytestmark = pytest.mark.usefixtures("short_pages")
 MARKET = small_market(first="2016-01-04", last="2016-12-30")
 PRICES = tables(MARKET)["prices"]
 CLOSES = pd.DataFrame(MARKET.adjusted, MARKET.dates.rename("date"), list(MARKET.tickers))

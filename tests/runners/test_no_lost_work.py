@@ -1,11 +1,9 @@
 """Runs that are killed, that fill their disk, or that race each other."""
 
+import multiprocessing
 import os
 import resource
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pytest
 from support import QUICK, cli
@@ -14,7 +12,16 @@ import switchnet
 from switchnet.reports.run import page
 from switchnet.runners.run_folder import sheets
 
-TESTS = Path(__file__).parents[1]
+pytestmark = pytest.mark.usefixtures("short_pages")
+COMMAND = """
+import os, resource, sys, support
+from switchnet.reports.run import page
+support.leave_sheets_blank()
+page._QUESTIONS = page._APPENDIX = ()
+os.environ["SWITCHNET_CACHE"], sys.stdout, sys.stderr = cache, open(os.devnull, "w"), open(log, "w", buffering=1)
+resource.setrlimit(resource.RLIMIT_FSIZE, (largest, largest))
+support.main(arguments)
+"""
 
 
 @pytest.fixture
@@ -24,14 +31,18 @@ def cache(tmp_path, monkeypatch):
 
 
 def command(data, out, steps=20):
-    options = f"--model linear --model switching --train-years 1 --ensemble 2 --steps {steps}"
+    options = f"--model linear --model switching --train-years 1 --ensemble 2 --start 2016-12-01 --steps {steps}"
     return ["run", "--data", str(data), *options.split(), "--out", str(out)]
 
 
-def start(arguments, **options):
-    code = f"import sys; sys.path.append({str(TESTS)!r}); import support; support.leave_sheets_blank(); support.main()"
-    line = [sys.executable, "-c", code, *arguments]
-    return subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
+def start(arguments, log, largest_file=resource.RLIM_INFINITY):
+    """The command in a process of its own. All are forked from one that has loaded torch, which takes seconds."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["switchnet.runners.commands.run", "switchnet.models.neural.ensemble"])
+    names = {"arguments": arguments, "cache": os.environ["SWITCHNET_CACHE"], "log": log, "largest": largest_file}
+    process = context.Process(target=exec, args=(COMMAND, names))
+    process.start()
+    return process
 
 
 def assert_as_if_undisturbed(folder, monkeypatch):
@@ -42,11 +53,11 @@ def assert_as_if_undisturbed(folder, monkeypatch):
 
 def test_a_killed_run_resumes_to_the_same_result(data, tmp_path, cache, monkeypatch):
     arguments = command(data, tmp_path / "out", steps=100)
-    process, deadline = start(arguments), time.monotonic() + 120
-    while len(cache()) < 4 and process.poll() is None and time.monotonic() < deadline:
+    process, deadline = start(arguments, tmp_path / "log"), time.monotonic() + 120
+    while len(cache()) < 4 and process.is_alive() and time.monotonic() < deadline:
         time.sleep(0.01)
     process.kill()
-    process.communicate()
+    process.join()
     kept = cache()
     assert 4 <= len(kept) < 8
     assert not (tmp_path / "out/summary.json").exists()
@@ -58,9 +69,10 @@ def test_a_killed_run_resumes_to_the_same_result(data, tmp_path, cache, monkeypa
 def test_a_full_disk_loses_and_corrupts_nothing(data, tmp_path, cache, monkeypatch):
     """The limit lets linear's fits be written, and fails switching's partway."""
     arguments = command(data, tmp_path / "out")
-    process = start(arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)))
-    message = process.communicate()[1]
-    assert process.returncode == 3
+    process = start(arguments, tmp_path / "log", largest_file=20_000)
+    process.join()
+    message = (tmp_path / "log").read_text()
+    assert process.exitcode == 3
     assert "run the command again" in message
     assert "Traceback" not in message
     kept = cache()
@@ -81,8 +93,8 @@ def test_a_fault_in_plotting_loses_no_training(data, tmp_path, cache, monkeypatc
 
 
 def test_two_runs_at_once_share_a_cache_safely(data, tmp_path, cache):
-    processes = [start(command(data, tmp_path / name)) for name in "ab"]
-    assert [(process.communicate()[1], process.returncode)[1] for process in processes] == [0, 0]
+    processes = [start(command(data, tmp_path / name), tmp_path / f"{name}.log") for name in "ab"]
+    assert [process.join() or process.exitcode for process in processes] == [0, 0]
     assert len(cache()) == 8
     assert switchnet.load_run(tmp_path / "a").summary.equals(switchnet.load_run(tmp_path / "b").summary)
 

@@ -10,6 +10,7 @@ from support import QUICK, cli, small_market, tables
 
 import switchnet
 
+pytestmark = pytest.mark.usefixtures("short_pages")
 MARKET = small_market()
 
 

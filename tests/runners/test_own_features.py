@@ -16,6 +16,7 @@ from switchnet.feeds.features import FeatureRows
 from switchnet.feeds.sources import Sources
 from switchnet.models.probes.foresight import feature_foresight
 
+pytestmark = pytest.mark.usefixtures("short_pages")
 MARKET = small_market(stocks=50, last="2016-06-30", steady=0, switch=0)
 SHORT = ["--train-years", 1, "--steps", 5, "--ensemble", 1, "--end", "2016-03-31"]
 NOISE = np.random.default_rng(5).standard_normal(MARKET.adjusted.shape)

@@ -90,7 +90,7 @@ def test_the_page_is_offline_fits_the_screen_and_says_that_it_is_shortened(whole
 
 
 def test_prices_alone_skip_what_needs_more(data, tmp_path):
-    result = switchnet.paper(tmp_path, prices=data / "prices.parquet", **QUICK)
+    result = switchnet.paper(tmp_path, prices=data / "prices.parquet", ensemble=1, end="2016-03-31", **QUICK)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.count("Skipped.") == 3 and "Give --sectors" in page and "Give --index and --vix" in page
     assert list(result.tables["strategy1_summary"]["model"]) == ["resnet", "attention", "ann", "linear"]

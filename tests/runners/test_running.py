@@ -15,6 +15,8 @@ from switchnet.models.neural.fitting import Trainer
 from switchnet.runners.run_folder.names import FORMAT
 from switchnet.runners.settings import resolve_settings
 
+pytestmark = pytest.mark.usefixtures("short_pages")
+
 
 def closes(data):
     return pd.read_csv(data / "prices.csv", parse_dates=["date"]).pivot(

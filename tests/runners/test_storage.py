@@ -11,6 +11,7 @@ import switchnet
 from switchnet.runners.run_folder import claiming
 from switchnet.runners.settings import resolve_settings
 
+pytestmark = pytest.mark.usefixtures("short_pages")
 DAY = "2017-03-31"
 WRITERS = {
     "orders": lambda path, **more: switchnet.orders("run", 1e6, as_of=DAY, out=path, **more),

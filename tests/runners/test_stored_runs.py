@@ -14,7 +14,9 @@ from switchnet.models.folds import make_fold
 from switchnet.models.neural.fitting import Trainer
 from switchnet.runners import pipeline
 
+pytestmark = pytest.mark.usefixtures("short_pages")
 MARKET = small_market()
+SHORT = QUICK | {"ensemble": 1, "start": "2016-12-01"}
 
 
 def test_replay_equals_a_fresh_run_on_those_terms_and_trains_nothing(run_folder, monkeypatch):
@@ -29,23 +31,8 @@ def test_replay_equals_a_fresh_run_on_those_terms_and_trains_nothing(run_folder,
 
 
 def test_replay_writes_runs_that_compare_and_audit(run_folder, tmp_path):
-    assert (
-        cli(
-            "replay",
-            run_folder,
-            "--model",
-            "momentum",
-            "--cost-bps",
-            0,
-            "--cost-bps",
-            20,
-            "--lag",
-            0,
-            "--out",
-            tmp_path,
-        ).exit_code
-        == 0
-    )
+    terms = "--cost-bps", 0, "--cost-bps", 20, "--lag", 0
+    assert cli("replay", run_folder, "--model", "momentum", *terms, "--out", tmp_path).exit_code == 0
     assert switchnet.audit(tmp_path / "cost_bps-20").passed
     result = cli("compare", run_folder, tmp_path / "cost_bps-0", "--out", tmp_path / "both.html")
     assert result.output.count("momentum") == 2
@@ -58,6 +45,12 @@ def test_replay_on_other_data_scores_with_the_saved_fits(run_folder, tmp_path):
     (run,) = switchnet.replay(run_folder, data=write_data(longer, tmp_path))
     assert run.models["switching"].returns.index[-1] == pd.Timestamp("2017-05-31")
     assert any("were not renewed" in warning for warning in run.warnings)
+
+
+def test_a_replay_past_its_last_quarterly_fit_says_so(data):
+    run = switchnet.run(data=data, model="linear", refit="quarterly", **SHORT | {"start": None, "end": "2016-02-29"})
+    notes = [" ".join(switchnet.replay(run, end=end)[0].warnings) for end in ("2016-03-15", "2016-04-15")]
+    assert ["were not renewed" in note for note in notes] == [False, True]
 
 
 def test_an_honest_run_passes_the_audit(run_folder):
@@ -76,7 +69,7 @@ def test_the_audit_fails_on_inputs_scaled_by_the_whole_sample(data, tmp_path, mo
         Member, "scaler", lambda _, data: np.stack([np.nanmean(data.market, 0), np.nanstd(data.market, 0)])
     )
     monkeypatch.setenv("SWITCHNET_CACHE", str(tmp_path / "cache"))
-    switchnet.run(tmp_path, data=data, model="switching", **QUICK)
+    switchnet.run(tmp_path, data=data, model="switching", **SHORT)
     assert failures(tmp_path) == {"look-ahead"}
 
 
@@ -86,7 +79,7 @@ def test_the_audit_fails_on_labels_that_reach_into_the_test_year(data, tmp_path,
         return replace(fold, train=range(fold.train.start, fold.cutoff))
 
     monkeypatch.setattr(pipeline, "make_fold", unpurged)
-    switchnet.run(tmp_path, data=data, model="resnet", **QUICK)
+    switchnet.run(tmp_path, data=data, model="resnet", **SHORT)
     assert failures(tmp_path) == {"look-ahead", "fold dates"}
 
 
@@ -118,7 +111,7 @@ def test_a_run_from_someone_else_executes_none_of_their_code(data, tmp_path, mon
         "    def __init__(self, stock, market): super().__init__(stock, 1)\n"
         "    def forward(self, stock, market): return super().forward(stock)\n"
     )
-    switchnet.run(out, data=data, model=f"{tmp_path}/net.py:Net", **QUICK)
+    switchnet.run(out, data=data, model=f"{tmp_path}/net.py:Net", **SHORT)
     assert len(switchnet.orders(out, 1e6, as_of="2017-03-31").table)
     marker.unlink()
     monkeypatch.setenv("SWITCHNET_CACHE", str(tmp_path / "another user"))

@@ -10,11 +10,14 @@ import switchnet
 from switchnet.models.recipes import PRESETS
 from switchnet.reports.significance import deflated_sharpe
 
+pytestmark = pytest.mark.usefixtures("short_pages")
+
 
 @pytest.fixture(scope="module")
 def swept(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sweep")
     settings = f"data = {str(data)!r}\ntrain_years = 1\nsteps = 20\nensemble = 1\nmodel = 'switching'\n"
+    settings += "end = 2016-06-30\n"
     (folder / "grid.toml").write_text(settings + "[grid]\nseed = [0, 1]\ncost_bps = [5]")
     return folder, switchnet.sweep(folder / "grid.toml", folder / "local")
 
