@@ -51,7 +51,8 @@ def test_links_lead_somewhere():
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             linked = page.parent / target if target else page
             assert linked.exists(), (page, target)
-            assert not anchor or re.search(rf"(?im)^#+ {anchor.replace('-', '.')}$", linked.read_text()), anchor
+            headings = re.findall(r"(?m)^#+ (.*)$", linked.read_text().lower()) if anchor else []
+            assert anchor in ["", *(re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings)], page
 
 
 def test_the_generated_files_follow_from_the_settings():
