@@ -81,6 +81,8 @@ def _mended_rows(returns: pd.Series, year: float, risk_free: pd.Series) -> dict[
     time_in_market = quantstats.stats.exposure(returns)
     rows["Risk-Adjusted Return"] = _percent(figures["annual_return"] / time_in_market if time_in_market else None)
     falls = drawdown(returns)
+    # QuantStats drops the return's sign, so that a loss looks like a recovery.
+    rows["Recovery Factor"] = _points(total_return(returns) / -falls.min() if falls.min() < 0 else None)
     if falls.iloc[-1] < 0 and (falls.loc[falls.idxmin() :] < 0).all():
         rows["Max DD Period End"] = _STILL_OPEN
     return rows
@@ -110,7 +112,8 @@ def _mended_metrics(both: pd.DataFrame, year: int, risk_free: pd.Series) -> pd.D
     # These two compare the strategy with the benchmark, and QuantStats repeats them as the benchmark's own.
     table.loc[table.index.isin(["R^2", "Information Ratio (daily)"]), "Benchmark"] = "-"
     # "Expected Yearly" counts a part year as a whole one. CAGR is the figure that it means.
-    dropped = ["Expected Yearly", *(_TRAILING_MONTHS.keys() - _trailing_returns(returns, year).keys())]
+    # "Risk of Ruin" is a formula for even bets, and gives 0% for any run, even a ruined one.
+    dropped = ["Expected Yearly", "Risk of Ruin", *(_TRAILING_MONTHS.keys() - _trailing_returns(returns, year).keys())]
     beta = quantstats.stats.greeks(returns, benchmark)["beta"]
     if abs(beta) < _LEAST_BETA:
         dropped.append("Treynor Ratio")

@@ -100,7 +100,8 @@ def show_runs(runs: Sequence[Run], out: Path) -> None:
     figures = evidence.headline.set_axis(pd.MultiIndex.from_tuples(names, names=["run", "model"]))
     title = f"Out of sample, {span(days)}, net of costs"
     show_figures(title, figures.droplevel("run") if single else figures, runs[0].simulated)
-    show_warnings(_MOVES if lists_moves(warning) else warning for run in runs for warning in run.warnings)
+    warnings = sorted((warning for run in runs for warning in run.warnings), key=lists_moves)
+    show_warnings(_MOVES if lists_moves(warning) else warning for warning in warnings)
     said = verdict(evidence)
     say(f"Verdict: {said.headline}", *(f"  - {point}" for point in said.points), "")
     sheets = [out / name / TEARSHEET for name in runs[0].models] if single else []

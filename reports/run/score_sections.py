@@ -25,6 +25,7 @@ from switchnet.reports.stats.performance import FIGURES, Figure
 from switchnet.reports.words import counted, listed, whose
 
 _GROUPS_SHOWN = 12
+_LEAST_NAMED = 0.01
 _DATES_COMPARED = 24
 _BP = 1e4
 _share, _correlation = Figure("", ".0%"), Figure("", ".2f")
@@ -95,8 +96,10 @@ def importance(variants: Sequence[Variant]) -> Section | None:
     if not shares:
         return None
     first, blocks, folded = first_and_folded({each: _importance_blocks(each, table) for each, table in shares.items()})
-    leaders = []
+    leaders: list[str] = []
     for group, own in shares[first].head(2).iterrows():
+        if leaders and own["All days"] < _LEAST_NAMED:
+            break
         split = f"{_share(own['Calm'])} in calm, {_share(own['Stress'])} in stress" if len(own) == 3 else ""
         leaders.append(f"{group} ({split or _share(own['All days'])})")
     answer = f"{first.label} depends most on {', then on '.join(leaders)}."

@@ -8,6 +8,7 @@ import pytest
 from switchnet.errors import InputError
 from switchnet.reports.html.charts import GREY, PALETTE, assign_colours
 from switchnet.reports.run.page import write_comparison, write_report
+from switchnet.runners.terminal import show_runs
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -125,6 +126,16 @@ def test_ruin_counts_only_if_it_came_by_the_last_common_day(make, path):
     assert table["ruined"].to_dict() == {"early": True, "within": True, "late": False, "m": False}
     assert table["days"].to_dict() == {"early": 0, "within": 51, "late": 100, "m": 100}
     assert table.loc["early", ["sharpe", "total_return", "annual_return"]].isna().all()
+
+
+def test_the_largest_moves_are_on_the_page_and_only_pointed_to_in_the_terminal(make, read, tmp_path, capsys):
+    moves = "m: the largest moves booked in held stocks were ICPT +281% on 2014-01-09 (held short), -0.74% of equity."
+    run = make.run({"m": make.noise(1, days=70)}, warnings=(moves, "Survivors only."))
+    write_report(run, tmp_path / "report.html")
+    show_runs([run], tmp_path)
+    page, printed = read(tmp_path / "report.html"), capsys.readouterr().out
+    assert page.root.xpath("//*[contains(@class, 'limits')]/details//li/text()") == [moves]
+    assert "ICPT" not in printed and "very large moves" in printed and "Survivors only." in printed
 
 
 def test_a_sweep_lists_every_variant_and_deflates_by_the_larger_count(make, read, path):

@@ -53,6 +53,7 @@ def test_constant_returns_compound_to_28_64_percent(sheet):
 def test_a_first_day_loss_is_a_drawdown_in_a_backtest_of_three_weeks(sheet):
     page = sheet([-0.1] + [0.0] * 14)
     assert list(printed(page)[["Max Drawdown", "Max DD Date"]]) == ["-10.00%", "2013-01-02"]
+    assert printed(page)["Recovery Factor"] == "-1.00" and "Risk of Ruin" not in printed(page)
     assert page.table("Worst drawdowns (%)")["Drawdown"].to_dict() == {"2013-01-02": "-10.00"}
 
 
