@@ -16,7 +16,7 @@ from switchnet.feeds.backtrader_feeds import INDEX, VIX
 from switchnet.feeds.bars import HISTORY, Bars
 from switchnet.feeds.calendar import next_day, year_of
 from switchnet.feeds.universe import eligible
-from switchnet.models.folds import Period, has_history
+from switchnet.models.folds import FEWEST_STOCKS, Period, has_history
 from switchnet.models.forecaster import Forecast, Forecaster
 from switchnet.progress import Track
 from switchnet.runners.cerebro.delivered import Delivered
@@ -123,7 +123,8 @@ class Fitter:
             )
         years = f"{settings.train_years} calendar years to train on, then " if self._trains else ""
         remedy = "Give longer feeds, or lower train_years." if self._trains else "Give longer feeds."
-        return f"its stocks need {HISTORY} days for their inputs, then {years}a January to start in. {remedy}"
+        stocks = min(FEWEST_STOCKS, len(self._data.known.tickers))
+        return f"{stocks} stocks need {HISTORY} days for their inputs, then {years}a January to start in. {remedy}"
 
     @property
     def _trains(self) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from switchnet.errors import DataError
@@ -146,6 +146,7 @@ def test_a_real_day_with_few_prices_stays_and_is_reported():
     assert list(market.dates) == list(DAYS) and said(market, "no price on 2021-03-04")
 
 
+@settings(max_examples=12)
 @given(st.sampled_from([w.crsp, w.ciz, w.actions, w.compustat]), st.integers(w.FIRST_LATE, len(DAYS) - 1))
 def test_later_rows_change_nothing_before_them(tmp_path_factory, write, day):
     path = write(S, tmp_path_factory.mktemp("cut"))

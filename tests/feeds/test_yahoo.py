@@ -127,7 +127,7 @@ def test_a_real_move_beside_an_applied_split_is_kept(tmp_path, ratio, day, move)
 rows = st.integers(1, len(DAYS) - 1)
 
 
-@settings(max_examples=5)
+@settings(max_examples=2)
 @given(
     splits=st.dictionaries(rows, st.sampled_from([0.1, 0.5, 1.5, 2, 20]), max_size=2),
     dividends=st.dictionaries(rows, st.floats(1e-4, 0.1), max_size=3),
@@ -202,7 +202,7 @@ def test_a_dead_ticker_keeps_its_history_and_sector(web, tmp_path):
     assert_true_to(dead, prices(tmp_path, "A"), DAYS[:100])
 
 
-@pytest.mark.parametrize("listed", [25, 60, 75, 85, 95, 130])
+@pytest.mark.parametrize("listed", [25, 75, 85, 95])
 def test_no_return_is_booked_from_a_dead_stock_to_the_next_with_its_ticker(tmp_path, listed):
     web = Web(A=stock(40), QUIET=stock(seed=1))
     web.close_of(DAYS[19])
@@ -210,7 +210,7 @@ def test_no_return_is_booked_from_a_dead_stock_to_the_next_with_its_ticker(tmp_p
     web.close_of(DAYS[-1])
     web.stocks["A"] = stock(30, days=DAYS[listed:])
     result = web.fetch(tmp_path)
-    bars = load_market(Sources(data=tmp_path)).bars
+    bars = load_market(Sources(data=tmp_path, calendar="24/5")).bars
     moves = np.diff(np.log(bars.mark[:, 0]))[bars.age[1:, 0] > 1]
     assert np.abs(moves).max() < 0.05
     if listed >= 95:

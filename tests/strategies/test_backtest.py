@@ -10,6 +10,7 @@ from switchnet.strategies.backtest import backtest, build_cerebro
 from switchnet.strategies.terms import Terms
 
 DAYS = pd.bdate_range("2021-01-25", "2021-05-14")
+SMALL = small_market(stocks=20, last="2016-03-15")
 JANUARY, FEBRUARY = pd.Timestamp("2021-01-29"), pd.Timestamp("2021-02-26")
 
 
@@ -207,8 +208,8 @@ def assert_same_books(first, second):
 
 
 def test_the_engines_agree_on_a_network_and_the_fills_rebuild_the_equity():
-    market = small_market()
-    trial = experiment(market, model="switching")
+    market = SMALL
+    trial = experiment(market, model="switching", steps=5, ensemble=1)
     arguments = market, trial.forecaster("switching")
     panel, feeds = (backtest(*arguments, Terms(engine=e, quantile=0.4), trial.job.days) for e in ("panel", "feeds"))
     assert_same_books(panel, feeds)
@@ -218,7 +219,7 @@ def test_the_engines_agree_on_a_network_and_the_fills_rebuild_the_equity():
 
 @pytest.mark.parametrize("engine", ["panel", "feeds"])
 def test_backtraders_own_analyzers_see_the_ledgers_returns(engine):
-    trial = experiment(small_market(), model="momentum")
+    trial = experiment(SMALL, model="momentum")
     terms = Terms(engine=engine, borrow_bps=50)
     cerebro = build_cerebro(trial.job.market, trial.forecaster("momentum"), terms, trial.job.days)
     cerebro.addanalyzer(bt.analyzers.TimeReturn, timeframe=bt.TimeFrame.Days, _name="daily")

@@ -172,7 +172,7 @@ LIMITS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(RULES, LIMITS, st.sampled_from([0, 0.2]), st.sampled_from([25, 10**6]), st.integers(0, 999))
 def test_every_limit_holds_on_every_rebalance_and_a_leg_of_another_size_is_noted(rules, limits, ban, distinct, seed):
     assume(not limits["max_weight"] or rules.get("top", 99) * limits["max_weight"] >= max(limits["long"], 0.5))

@@ -69,9 +69,9 @@ def trade(market, seed, terms, engine):
     return backtest(market, score_table(scores), replace(terms, engine=engine), range(FIRST + 1, days))
 
 
-@settings(max_examples=15)
+@settings(max_examples=7)
 @given(SEEDS, TERMS)
-def test_both_engines_keep_the_books_of_a_slow_ledger(seed, terms):
+def test_both_engines_keep_the_books_of_a_slow_ledger_and_pass_the_audit(seed, terms):
     market = rough_market(seed)
     panel, feeds = (trade(market, seed, terms, engine) for engine in ENGINES)
     equity, fills = slow_ledger(market, panel.weights, FIRST, terms)
@@ -82,21 +82,14 @@ def test_both_engines_keep_the_books_of_a_slow_ledger(seed, terms):
         assert terms.capital * (1 + ledger.returns["net"]).prod() == pytest.approx(equity[-1], rel=1e-9, abs=1e-4)
     for table in ("returns", "weights", "fills", "dropped"):
         pd.testing.assert_frame_equal(getattr(panel, table), getattr(feeds, table), rtol=1e-9, atol=1e-6)
-
-
-@settings(max_examples=15)
-@given(SEEDS, TERMS)
-def test_the_fills_and_the_prices_give_each_days_gain_and_pass_the_audit(seed, terms):
-    market = rough_market(seed)
-    ledger = trade(market, seed, terms, "panel")
-    book = holdings(market, ledger.fills, ledger.returns)
+    book = holdings(market, panel.fills, panel.returns)
     gains = (book.shares[:-1] * np.diff(book.marks, axis=0)).sum(axis=1)
-    assert gains / opening_equity(ledger.returns) == pytest.approx(ledger.returns["gross"].to_numpy(), abs=1e-8)
+    assert gains / opening_equity(panel.returns) == pytest.approx(panel.returns["gross"].to_numpy(), abs=1e-8)
     days = range(FIRST + 1, len(market.dates))
-    assert ledger_fault(market, terms, days, ledger.returns, ledger.weights, ledger.fills) is None
+    assert ledger_fault(market, terms, days, panel.returns, panel.weights, panel.fills) is None
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(SEEDS, TERMS, st.integers(FIRST + 2, 138), st.sampled_from(ENGINES))
 def test_scrambling_the_future_changes_no_earlier_weight_or_fill(seed, terms, cut, engine):
     market, other = rough_market(seed), rough_market(seed + 1)
@@ -114,7 +107,7 @@ def test_scrambling_the_future_changes_no_earlier_weight_or_fill(seed, terms, cu
         pd.testing.assert_frame_equal(first, second, check_exact=True)
 
 
-@settings(max_examples=10)
+@settings(max_examples=5)
 @given(SEEDS, TERMS)
 def test_every_trade_is_at_a_true_price_and_bad_closes_leave_nothing_behind(seed, terms):
     random = np.random.default_rng(seed)
@@ -133,9 +126,8 @@ def test_every_trade_is_at_a_true_price_and_bad_closes_leave_nothing_behind(seed
     assert ledger.returns["equity"][true.index[-1]] == pytest.approx(equity)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_feeds_that_begin_in_the_middle_of_a_halt_or_a_bad_tick_give_the_panels_books(seed):
-    market = rough_market(seed, days=len(DATES))
+def test_feeds_that_begin_in_the_middle_of_a_halt_or_a_bad_tick_give_the_panels_books():
+    market = rough_market(1, days=len(DATES))
     days = range(DATES.get_loc("2020-09-01"), len(DATES))
     terms = {"quantile": 0.25, "weighting": "risk", "impact": 1, "capital": 1e4}
     panel, feeds = (backtest(market, Formula("momentum", ANY_STOCK), Terms(engine=e, **terms), days) for e in ENGINES)

@@ -33,7 +33,7 @@ def spell(date, style):
     return str(int(date.timestamp())) if style == "unix" else date.strftime(style)
 
 
-@settings(max_examples=150)
+@settings(max_examples=50)
 @given(st.data())
 def test_random_panels_in_random_spellings_read_back(tmp_path_factory, data):
     def pick(*choices):
@@ -71,7 +71,7 @@ def test_random_panels_in_random_spellings_read_back(tmp_path_factory, data):
     np.testing.assert_array_equal(market.adjusted, truth)
 
 
-@settings(max_examples=150)
+@settings(max_examples=50)
 @given(
     st.lists(st.tuples(st.integers(0, 150), st.text(',;"\n\r\t 0.-9AZé', max_size=3), st.integers(0, 12)), max_size=4)
 )

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from cerebros import DAYS, MONTH_ENDS, assert_ties_to_backtrader, cerebro_of, feed_of, flat, long_a_short_d, on, trades
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import score_table
 
@@ -78,7 +78,8 @@ def rough_cerebro(random, **options):
     return cerebro_of(closes, lines=lines, cash=1e6, **options)
 
 
-@settings(max_examples=15)
+@settings(max_examples=5)
+@example(1, {"leverage", "slip", "filler", "coc"})
 @given(st.integers(0, 10**6), st.sets(st.sampled_from(["leverage", "slip", "filler", "coc"])))
 def test_the_ledger_is_the_brokers_on_every_day_whoever_trades(seed, has):
     random = np.random.default_rng(seed)

@@ -16,7 +16,7 @@ BLOCKS = re.findall(r"```python\n(.*?)```", (ROOT / "docs/backtrader.md").read_t
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 def test_from_csv_files_to_a_tear_sheet_a_stop_loss_and_optstrategy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    data = tables(small_market(stocks=14, first="2013-12-02", last="2016-03-15"))
+    data = tables(small_market(stocks=14, first="2013-12-02", last="2016-02-15"))
     Path("data/prices").mkdir(parents=True)
     for ticker, rows in data["prices"].groupby("ticker"):
         rows.drop(columns="ticker").to_csv(f"data/prices/{ticker}.csv", index=False)

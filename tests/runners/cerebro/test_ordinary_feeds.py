@@ -21,7 +21,7 @@ CLOSES.loc[:"2014-01-10", LATE] = CLOSES.loc["2016-01-08":, ENDS] = np.nan
 CLOSES.loc["2016-02-10", TICKS] /= 100
 VALUES = np.ascontiguousarray(CLOSES)
 MARKET = replace(SOURCE, adjusted=VALUES, traded=VALUES.astype("f"), cap=None, dollar_volume=None, delistings={})
-TRIAL, TERMS = experiment(MARKET, model="switching"), Terms(quantile=0.5)
+TRIAL, TERMS = experiment(MARKET, model="switching", steps=5, ensemble=1), Terms(quantile=0.5)
 
 
 def feed(closes, time="0h"):

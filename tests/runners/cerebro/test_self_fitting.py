@@ -16,7 +16,7 @@ from switchnet import InputError, SwitchingStrategy
 from switchnet.backtrader_internals import ArrayFeed
 from switchnet.models.neural.fitting import Trainer
 
-MARKET = small_market(stocks=13, first="2013-12-02", last="2016-04-15")
+MARKET = small_market(stocks=13, first="2013-12-02", last="2016-04-08")
 DATA = tables(MARKET)
 CLOSES = pd.DataFrame(MARKET.adjusted, MARKET.dates, list(MARKET.tickers)).dropna(axis=1)
 SERIES = pd.DataFrame({"index": MARKET.index, "vix": MARKET.vix}, MARKET.dates)
@@ -88,9 +88,16 @@ def test_a_line_that_is_dated_at_quarter_ends_is_refused():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"model": "momentum", "rebalance": "weekly", "tranches": 2, "neutralize": True, "impact": 1.0},
+        {
+            "model": "momentum",
+            "rebalance": "weekly",
+            "tranches": 2,
+            "neutralize": True,
+            "impact": 1.0,
+            "start": "2016-02-01",
+        },
         {"scores": VALUE.iloc[500::7].rename_axis("date").reset_index(), "rebalance": "scores", "lag": 0},
-        {"blend": "linear=1,reversal=2", "start": "2016-02-01", "end": "2016-03-15", **QUICK},
+        {"blend": "linear=1,reversal=2", "start": "2016-02-01", "end": "2016-03-15", **QUICK, "ensemble": 1},
     ],
     ids=["formula", "table", "blend"],
 )
