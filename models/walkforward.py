@@ -44,9 +44,12 @@ class WalkForward:
 
     def dataset(self, spec: InputSpec) -> Dataset:
         if spec not in self._datasets:
-            self._datasets.clear()  # they take gigabytes, so only the newest is kept
+            self.forget_inputs()  # they take gigabytes, so only the newest is kept
             self._datasets[spec] = build_dataset(self.bars, self.universes, spec, self.target)
         return self._datasets[spec]
+
+    def forget_inputs(self) -> None:
+        self._datasets.clear()
 
     def using(self, folds: Sequence[Fold], spec: InputSpec, dataset: Dataset) -> WalkForward:
         """The same walk with other folds, and with `dataset` standing in for the one that `spec` would give."""

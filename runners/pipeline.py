@@ -43,7 +43,7 @@ from switchnet.runners.run_folder.writing import Outcome
 from switchnet.runners.trust import remember
 from switchnet.strategies.backtest import backtest
 from switchnet.strategies.ledger import Ledger
-from switchnet.strategies.portfolio import check_size, target_weights
+from switchnet.strategies.portfolio import check_universe, target_weights
 from switchnet.threads import thread_map
 
 
@@ -103,7 +103,7 @@ def check_books(job: Job, walk: WalkForward, forecaster: Forecaster) -> None:
     bars = job.market.bars
     for day in job.decisions:
         if forecaster.history:  # its scores may not exist yet, but its universe does
-            check_size(len(walk.universes[day]), bars.dates[day], job.settings)
+            check_universe(bars.through(day), walk.universes[day], job.settings)
         elif not job.settings.portfolio and (forecast := forecaster.forecast(bars.through(day))) is not None:
             target_weights(bars.through(day), forecast, job.settings, forecaster.name)
 
@@ -147,12 +147,15 @@ def score_and_probe(plan: Plan, forecaster: Forecaster, track: Track = silent) -
     return replace(scored, decay=decay(plan.walk.bars, scored.scores), importance=importance(forecaster, plan.walk))
 
 
-def evaluate(plan: Plan, forecaster: Forecaster, track: Track = silent, memo: Memo | None = None) -> Outcome:
-    """Score every day, and trade."""
+def _scored(plan: Plan, forecaster: Forecaster, track: Track, memo: Memo | None) -> Scored:
     job, model = plan.job, (forecaster.source, forecaster.digest)
     causes = model, job.settings.only(Training), job.universe, plan.walk.scored, job.decisions
-    scored = (memo or Memo()).get(("scores", forecaster.name), causes, lambda: score_and_probe(plan, forecaster, track))
-    return trade(job, forecaster, scored)
+    return (memo or Memo()).get(("scores", forecaster.name), causes, lambda: score_and_probe(plan, forecaster, track))
+
+
+def evaluate(plan: Plan, forecaster: Forecaster, track: Track = silent, memo: Memo | None = None) -> Outcome:
+    """Score every day, and trade."""
+    return trade(plan.job, forecaster, _scored(plan, forecaster, track, memo))
 
 
 def trade(job: Job, forecaster: Forecaster, scored: Scored) -> Outcome:
@@ -236,7 +239,10 @@ def carry_out(
         with clock.timing("train"):
             fitted = fit(plan, track)
         with clock.timing("backtest"):
-            outcomes = [evaluate(plan, forecaster, track, memo) for forecaster in fitted]
+            scores = [_scored(plan, forecaster, track, memo) for forecaster in fitted]
+            if memo is None:  # no later job will read the inputs, and the books need their room
+                plan.walk.forget_inputs()
+            outcomes = [trade(plan.job, *pair) for pair in zip(fitted, scores, strict=True)]
         if out is None or staging is None:
             return assemble(plan, outcomes, "run")
         return write(plan, outcomes, out, staging, clock)
