@@ -14,10 +14,13 @@ from switchnet.runners.cerebro.strategy import SwitchingStrategy
 from switchnet.runners.memo import Memo
 from switchnet.strategies.ledger import OUTSIDE, Ledger
 
+OWN_CEREBRO = "in a user's own Cerebro, whose broker set the fills and their costs"
+"""Part of a warning, by which `audit` knows such a run."""
+
 
 def _notes(strategy: SwitchingStrategy, ledger: Ledger) -> list[str]:
     own = "" if type(strategy) is SwitchingStrategy else f" by {type(strategy).__name__}, a subclass,"
-    notes = [f"This was traded{own} in a user's own Cerebro, whose broker set the fills and their costs."]
+    notes = [f"This was traded{own} {OWN_CEREBRO}."]
     if outside := int((ledger.fills["reason"] == OUTSIDE).sum()):
         notes.append(f"{outside:,} of its {len(ledger.fills):,} fills were of orders besides the model's.")
     return notes

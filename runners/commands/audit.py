@@ -25,6 +25,8 @@ from switchnet.models.walkforward import WalkForward
 from switchnet.progress import Track, silent
 from switchnet.reports.results import ModelResult, Run, summarise
 from switchnet.reports.stats.reconcile import TOLERANCE, ledger_fault
+from switchnet.reports.words import counted
+from switchnet.runners.cerebro.reporting import OWN_CEREBRO
 from switchnet.runners.documenting import lists_settings
 from switchnet.runners.job import Job, open_market, prepare
 from switchnet.runners.keywords import StoredKeywords
@@ -94,17 +96,18 @@ def audit(
     job = prepare(settings, market)
     whole, short, rows = _Period.of(job), _Period.of(_cut_short(job, cut)), []
     on_features = [_features_cut(whole, short), _features_foresight(whole)] if _has_features(job) else []
+    own_cerebro = any(OWN_CEREBRO in note for note in results.warnings)
     for name, own in job.settings.models.items():
         result, forecaster = results.models[name], stored_forecaster(stored, job, own)
         findings = [
             _files(stored, name),
-            _ledger(stored, job, result),
+            _ledger(stored, job, result, own_cerebro),
             _summary(stored, result),
         ]
         if own.kind is TABLE:
             findings.append(_foresight(job, forecaster))
         else:
-            findings.append(_look_ahead(whole, short, forecaster, result, progress))
+            findings.append(_look_ahead(whole, short, forecaster, result, own_cerebro, progress))
         if forecaster.inputs.features or forecaster.inputs.market_features:
             findings += on_features
         if own.kind.trained:
@@ -136,7 +139,7 @@ def _files(stored: StoredRun, model: str) -> Finding:
     return Finding("files", PASS, f"All {len(own)} are as the run wrote them.")
 
 
-def _ledger(stored: StoredRun, job: Job, result: ModelResult) -> Finding:
+def _ledger(stored: StoredRun, job: Job, result: ModelResult, own_cerebro: bool) -> Finding:
     if (result.fills["reason"] == OUTSIDE).any():
         return Finding("ledger", NOTE, "It holds orders of the user's own, which its settings cannot rebuild.")
     fault = ledger_fault(job.market, job.settings, job.days, result.returns, result.weights, result.fills)
@@ -149,6 +152,8 @@ def _ledger(stored: StoredRun, job: Job, result: ModelResult) -> Finding:
             f"large moves. By today's: {fault.sentence} Run it again to have them checked."
         )
         return Finding("ledger", NOTE, detail)
+    if own_cerebro:
+        return Finding("ledger", NOTE, f"A user's own broker set the fills. By the settings alone: {fault.sentence}")
     return Finding("ledger", FAIL, fault.sentence)
 
 
@@ -166,21 +171,23 @@ def _changed_weights(whole: pd.DataFrame, short: pd.DataFrame, cut: pd.Timestamp
     return both[~(np.abs(both["weight_x"] - both["weight_y"]) <= _SAME_WEIGHT)]
 
 
-def _look_ahead(whole: _Period, short: _Period, forecaster: Forecaster, result: ModelResult, track: Track) -> Finding:
+def _look_ahead(
+    whole: _Period, short: _Period, forecaster: Forecaster, result: ModelResult, own_cerebro: bool, track: Track
+) -> Finding:
     cut, again = short.job.market.dates[-1], short.refitted_weights(forecaster, track)
-    opening, books = f"With the data cut at {cut:%Y-%m-%d}", again["date"].nunique()
+    opening, books = f"With the data cut at {cut:%Y-%m-%d}", counted(again["date"].nunique(), "earlier book")
     changed = _changed_weights(result.weights, again, cut)
     if changed.empty:
-        return Finding("look-ahead", PASS, f"{opening}, all {books} earlier books are identical.")
-    if forecaster.made_with != forecaster.environment():
-        # Other rounding or other rules explain a difference from the run, but not one between two refits made here.
+        return Finding("look-ahead", PASS, f"{opening}, no weight changes in {books}.")
+    cause = "The run was traded in a user's own Cerebro, whose weights its settings do not give" if own_cerebro else ""
+    if forecaster.made_with != (here := forecaster.environment()):
+        cause = f"The run was made with {forecaster.made_with}, and cannot be refitted exactly with {here}"
+    if cause:  # it explains a difference from the run, but not one between two refits made here
         changed = _changed_weights(whole.refitted_weights(forecaster, track), again, cut)
         if changed.empty:
-            detail = (
-                f"The run was made with {forecaster.made_with}, and cannot be refitted exactly with "
-                f"{forecaster.environment()}. {opening}, all {books} earlier books of a refit made here are identical."
+            return Finding(
+                "look-ahead", NOTE, f"{cause}. {opening}, no weight changes in {books} of a refit made here."
             )
-            return Finding("look-ahead", NOTE, detail)
     detail = f"{opening}, {len(changed)} earlier weights change, from {changed['date'].min():%Y-%m-%d}."
     return Finding("look-ahead", FAIL, f"{detail} Later data reached them.")
 
@@ -229,7 +236,8 @@ def _fold_dates(job: Job, forecaster: Forecaster, result: ModelResult) -> Findin
             return Finding("fold dates", FAIL, detail)
     if forecaster.fit_for(result.weights["date"].to_numpy("datetime64[D]").min()) is None:
         return Finding("fold dates", FAIL, "The first book is older than every fit.")
-    return Finding("fold dates", PASS, f"In all {len(forecaster.fits)} fits, every label ends by the first decision.")
+    fits = counted(len(forecaster.fits), "fit")
+    return Finding("fold dates", PASS, f"In {fits}, every label ends by the first decision.")
 
 
 def _placebos(whole: _Period, forecaster: Forecaster, track: Track) -> Iterator[Finding]:

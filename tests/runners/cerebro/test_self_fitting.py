@@ -111,6 +111,19 @@ def test_with_add_feeds_it_is_a_run_and_so_is_its_report(settings):
     assert ours.settings == run.settings | {"engine": "feeds"}
 
 
+def test_audit_does_not_take_a_subclass_or_slippage_for_a_leak():
+    class Halved(SwitchingStrategy):
+        def target_weights(self, scores):
+            return super().target_weights(scores) / 2
+
+    cerebro = bt.Cerebro(stdstats=False)
+    switchnet.add_feeds(cerebro, **DATA)
+    cerebro.broker.set_slippage_perc(0.002)
+    cerebro.addstrategy(Halved, model="momentum", quantile=0.3, start="2016-03-01")
+    found = switchnet.audit(switchnet.report(cerebro.run()[0])).table.set_index("check")["result"]
+    assert (found["look-ahead"], found["ledger"]) == ("note", "note")
+
+
 def test_a_strategy_with_a_users_own_network_comes_back_from_another_process_with_its_fits():
     model = f"{Path(__file__).parents[3] / 'examples/own_model.py'}:GatedLinear"
     strategy = traded(plain_cerebro(), **SETTINGS | {"model": model, "refit": "yearly"})
