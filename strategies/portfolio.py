@@ -48,7 +48,7 @@ def check_needs(bars: Bars, terms: Terms) -> list[str]:
     return []
 
 
-def check_size(count: int, date: np.datetime64, terms: Terms) -> None:
+def _check_size(count: int, date: np.datetime64, terms: Terms) -> None:
     """Refuse a universe of `count` stocks that is too small for the book, whatever their scores."""
     rule, remedy = f"--quantile {terms.quantile:g}", "raise --quantile"
     if terms.top:
@@ -63,7 +63,7 @@ def check_size(count: int, date: np.datetime64, terms: Terms) -> None:
 def check_universe(bars: Bars, stocks: np.ndarray, terms: Terms) -> None:
     """Refuse a day on which these stocks can make no book, whatever their scores, so even before training."""
     date = bars.dates[-1]
-    check_size(len(stocks), date, terms)
+    _check_size(len(stocks), date, terms)
     if terms.rank_within == "sector":
         _groups(sector_numbers(bars, stocks), date, terms)
     if terms.short and bars.no_short is not None and bars.no_short[stocks].all():
