@@ -60,6 +60,8 @@ def choose_models(settings: Settings, asked: Any, needs_code: bool = True) -> Se
         model = known.get(text) or parse_model(text)
         if model.name not in known:
             raise SettingsError(f"The run has no model {model.name}. It has: {', '.join(known)}.")
+        if model != (own := known[model.name]) and not (model.is_own and own.is_own):
+            raise SettingsError(f"--model {text} is not the run's {own.name}. Name that alone, or start a new run.")
         chosen[model.name] = model
     blended = BLEND.name in chosen
     if blended:

@@ -59,13 +59,13 @@ def labelled(label: str, remedy: str) -> Any:
     return _held[label]
 
 
-def named_in(text: str) -> dict[str, Any]:
+def named_in(text: str) -> dict[str, bytes]:
     """The objects whose labels are in `text`, for another process to `hold`."""
-    return {label: labelled(label, "Pass it again.") for label in LABEL.findall(text)}
+    return {label: freeze(labelled(label, "Pass it again.")) for label in LABEL.findall(text)}
 
 
-def hold(objects: dict[str, Any]) -> None:
-    _held.update(objects)
+def hold(objects: dict[str, bytes]) -> None:
+    _held.update({label: pickle.loads(frozen) for label, frozen in objects.items()})
 
 
 def _names_in(code: CodeType) -> set[str]:

@@ -124,6 +124,12 @@ def test_a_run_folder_holds_no_pickle_and_a_lost_fit_is_never_replaced_by_anothe
         switchnet.Forecaster.load(stored / "own", model={"own": Ridge()})
 
 
+@pytest.mark.parametrize("asked", ["again=reversal", "net=linear", {"again": LeastSquares()}])
+def test_another_model_is_not_taken_under_a_stored_ones_name(stored, asked):
+    with pytest.raises(switchnet.InputError, match="is not the run's"):
+        switchnet.replay(stored, model=asked, **DATA)
+
+
 def test_a_damaged_forest_is_refused(stored, tmp_path):
     shutil.copytree(stored / "lightgbm", tmp_path / "lightgbm")
     (tmp_path / "lightgbm/fit-2016.json").write_text("[{")

@@ -115,6 +115,19 @@ def test_a_run_keeps_its_objects_and_fits_as_they_were_whatever_the_notebook_doe
     assert_scores_as_it_did()
 
 
+def test_a_torch_class_is_kept_with_the_size_that_it_was_given(notebook):
+    names = notebook(
+        "import torch\nWIDTH = 4\n"
+        "class Net(torch.nn.Linear):\n"
+        "    def __init__(self, stock, market): super(Net, self).__init__(stock, WIDTH)\n"
+        "    def forward(self, stock, market): return super().forward(stock).tanh().sum(1)\n"
+    )
+    market = small_market(last="2016-02-29")
+    run = switchnet.run(**tables(market), model={"net": names.Net}, train_years=1, steps=5, ensemble=1)
+    notebook("WIDTH = 8")
+    assert "changed" not in switchnet.explain(run, "SIM00004").text()
+
+
 def test_files_of_one_name_keep_their_own_fits(tmp_path):
     for name, sign in (("a", 1), ("b", -1)):
         (tmp_path / name).mkdir()
