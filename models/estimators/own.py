@@ -137,7 +137,7 @@ class OwnEstimator(Estimator):
             ) from error
 
     def to_bytes(self, model: Any) -> bytes | None:
-        with suppress(pickle.PicklingError, TypeError, AttributeError):  # such as one that holds a connection
+        with suppress(Exception):  # what cannot be pickled, such as a connection, may raise anything
             return freeze(model)
         return None
 

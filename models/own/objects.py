@@ -39,7 +39,7 @@ def label_of(thing: object) -> str:
         frozen, description = freeze(thing), io.BytesIO()
         copy = pickle.loads(frozen)
         _Describer(description).dump(copy)
-    except (pickle.PicklingError, TypeError, AttributeError) as error:
+    except Exception as error:  # what cannot be pickled may raise anything
         raise SettingsError(
             f"{thing!r} cannot be copied: {error}. Let it hold no open file, connection or lock, nor use one by name."
         ) from error

@@ -12,8 +12,9 @@ import switchnet
 from switchnet.models.own import objects
 
 CELL = """
-import functools, logging
+import dataclasses, enum, functools, logging
 import numpy as np, pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -26,10 +27,17 @@ def offset(): return 0
 
 def pick(table, first, second): return table[:, first] - 0 * second
 
-class Mine:
+class Side(enum.Enum): LONG = 1
+
+@dataclasses.dataclass
+class Options:
+    side: Side = Side.LONG
+    shrink: float = 0.5
+
+class Mine(BaseEstimator):
     set_size = 5
-    def fit(self, X, y):
-        log.debug("%s", [kind for kind in KINDS])
+    def fit(self, X, y, sample_weight=None):
+        log.debug("%s", [kind for kind in KINDS] + [Options()])
         self.column = int(np.abs(np.corrcoef(X[:, :32].T, y)[-1, :-1]).argmax())
         return super().__init__()
     def predict(self, X):
@@ -59,6 +67,8 @@ def notebook(monkeypatch):
         ("made", "SIGN * FRAME", "-SIGN * FRAME"),
         ("made", '"c"}, 1,', '"c"}, -1,'),
         ("made", "[2.0, 3.0]", "[-2.0, 3.0]"),
+        ("made", "LONG = 1", "LONG = -1"),
+        ("made", "shrink: float = 0.5", "shrink: float = 0.6"),
         ("made", "return 0", "return 1"),
         ("made", "set_size = 5", "set_size = 6"),
         (
