@@ -17,9 +17,10 @@ from switchnet.errors import DataError
 from switchnet.feeds.beside.adding import with_beside
 from switchnet.feeds.beside.coverage import unused_features
 from switchnet.feeds.calendar import calendar_name
-from switchnet.feeds.directory import Directory
 from switchnet.feeds.market import NO_SECTOR, Market
 from switchnet.feeds.moves import examples
+from switchnet.feeds.names.directory import Directory
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.readers import quality
 from switchnet.feeds.readers.folders import folder_notes, resolve
 from switchnet.feeds.readers.lists import read_no_short, read_sectors, read_tickers, sector_name
@@ -33,7 +34,6 @@ from switchnet.feeds.readers.series import read_factors, read_series
 from switchnet.feeds.readers.vendors import declared_columns
 from switchnet.feeds.sources import Sources
 from switchnet.feeds.tables.headers import key
-from switchnet.feeds.tickers import some
 
 __all__ = [
     "Inspection",

@@ -11,8 +11,8 @@ import pandas as pd
 
 from switchnet.feeds.bars import Bars, screened
 from switchnet.feeds.calendar import NEW_YORK
-from switchnet.feeds.directory import Directory, Spell
 from switchnet.feeds.features import FeatureRows, joined
+from switchnet.feeds.names.directory import Directory, Spell
 
 NO_SECTOR = "Unclassified"
 

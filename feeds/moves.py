@@ -11,7 +11,7 @@ import pandas as pd
 from switchnet.feeds.bars import MAX_HALT, MONTH, Bars
 from switchnet.feeds.doubts import FAR, MAX_MOVE, NEW_SHARE, within
 from switchnet.feeds.market import Market
-from switchnet.feeds.tickers import some
+from switchnet.feeds.names.tickers import some
 
 BAD_TICK, SUCCESSOR = "did not last, not booked", "a new share, not booked"
 _BLOCK = 256

@@ -6,7 +6,7 @@ import pandas as pd
 
 from switchnet.feeds.market import Market
 from switchnet.feeds.moves import first_seen
-from switchnet.feeds.tickers import some
+from switchnet.feeds.names.tickers import some
 from switchnet.reports.stats.holdings import BOOKED, largest_moves
 from switchnet.reports.words import counted
 from switchnet.strategies.ledger import Ledger

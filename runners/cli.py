@@ -178,7 +178,7 @@ def replay(folder: Path, out: Path | None, **options: Any) -> None:
 
 @main.command()
 @click.argument("folder", type=PATH, metavar="RUN")
-@click.option("--cut", metavar="DATE", help="Where to cut the data.  [default: the second year's first day]")
+@click.option("--cut", metavar="DATE", help="Where to cut the data.  [default: the second fit's first day]")
 @stored_model
 @settings(Sources, "device", inherited=True)
 def audit(folder: Path, **options: Any) -> None:

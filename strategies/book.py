@@ -28,9 +28,9 @@ from switchnet.strategies.ledger import (
     Ledger,
     Weights,
 )
-from switchnet.strategies.limits import Held
 from switchnet.strategies.open_orders import OpenOrders
 from switchnet.strategies.risk import impact_cost, most_traded, recent_year
+from switchnet.strategies.rules.limits import Held
 from switchnet.strategies.terms import Terms
 
 _NOTHING = Legs()

@@ -10,8 +10,8 @@ import numpy as np
 
 from switchnet.feeds.bars import Bars
 from switchnet.models.forecaster import Forecast
-from switchnet.strategies.limits import Held, within_limits
 from switchnet.strategies.portfolio import Tranches, check_needs
+from switchnet.strategies.rules.limits import Held, within_limits
 from switchnet.strategies.schedule import turns
 from switchnet.strategies.terms import Terms
 

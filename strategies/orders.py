@@ -10,8 +10,8 @@ import pandas as pd
 from switchnet.feeds.bars import MAX_HALT, Bars
 from switchnet.feeds.universe import median_volume
 from switchnet.models.forecaster import Forecast
-from switchnet.strategies.limits import Held
 from switchnet.strategies.risk import impact_cost, most_traded
+from switchnet.strategies.rules.limits import Held
 from switchnet.strategies.terms import Lots, Terms
 
 LARGE = 0.05

@@ -18,10 +18,10 @@ from switchnet.feeds.bars import Bars
 from switchnet.models.forecaster import Forecast
 from switchnet.models.inputs.exposures import beta_and_volatility, floored, residuals, sector_numbers
 from switchnet.models.ranks import normal_scores
-from switchnet.strategies.legs import Standing, equal_weights, risk_weights
-from switchnet.strategies.limits import Held, Misses, within_limits
-from switchnet.strategies.own_portfolio import own_weights
 from switchnet.strategies.risk import book_volatility, most_traded
+from switchnet.strategies.rules.legs import Standing, equal_weights, risk_weights
+from switchnet.strategies.rules.limits import Held, Misses, within_limits
+from switchnet.strategies.rules.own_portfolio import own_weights
 from switchnet.strategies.terms import Terms
 
 MAX_LEVERAGE = 2.0

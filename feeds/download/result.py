@@ -11,7 +11,7 @@ from pathlib import Path
 from switchnet.feeds.bars import MAX_HALT
 from switchnet.feeds.download.folder import Manifest
 from switchnet.feeds.download.outcomes import DownloadError, Outcome
-from switchnet.feeds.tickers import some
+from switchnet.feeds.names.tickers import some
 
 NAMED = 20
 """How many names a sentence spells out. The manifest has every ticker's outcome."""

@@ -19,7 +19,7 @@ from yfinance.exceptions import YFPricesMissingError, YFRateLimitError, YFTzMiss
 from switchnet.errors import SettingsError
 from switchnet.feeds.download.outcomes import DownloadError, Outcome, Pace, patiently
 from switchnet.feeds.download.splits import as_traded, mend
-from switchnet.feeds.tickers import clean_ticker
+from switchnet.feeds.names.tickers import clean_ticker
 
 SETTLED_HOUR = 17
 """New York time from which today's bar counts as finished: an hour after the close, when late trades are in."""

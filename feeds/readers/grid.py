@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from switchnet.errors import DataError
-from switchnet.feeds.directory import ID_MARK
 from switchnet.feeds.limits import refuse_large_panel
+from switchnet.feeds.names.directory import ID_MARK
 from switchnet.feeds.readers.layouts import Entries
 from switchnet.feeds.readers.stocks import Labels
 from switchnet.feeds.readers.time_zones import shifted_date

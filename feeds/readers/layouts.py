@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from switchnet.errors import DataError
+from switchnet.feeds.names.tickers import clean_ticker
 from switchnet.feeds.readers.stocks import Labels, names_stocks, read_labels
 from switchnet.feeds.readers.vendors import NAMES, UNUSED
 from switchnet.feeds.sources import Source
@@ -25,7 +26,6 @@ from switchnet.feeds.tables.dates import NO_DAY, DateStyle, read_days
 from switchnet.feeds.tables.headers import Header, Wanted, could_be_ticker, key
 from switchnet.feeds.tables.numbers import read_numbers
 from switchnet.feeds.tables.opening import Table, open_table, stem
-from switchnet.feeds.tickers import clean_ticker
 
 _FIELD_ROLES = ("ticker", "id", "company", "close", "adj_close", "traded", "total_return", "volume", "score")
 """A header of one of these roles suggests that the columns are fields, not stocks."""

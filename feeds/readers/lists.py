@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.feeds.directory import NO_STOCK, Directory
 from switchnet.feeds.market import Market
+from switchnet.feeds.names.directory import NO_STOCK, Directory
+from switchnet.feeds.names.tickers import clean_ticker, some, unguarded
 from switchnet.feeds.readers.stocks import STOCK_ROLES, Labels, match_stocks, read_labels, stock_columns
 from switchnet.feeds.readers.vendors import declared_columns, headers_of
 from switchnet.feeds.sources import Source
 from switchnet.feeds.tables.dates import DateStyle, read_days, to_days
 from switchnet.feeds.tables.headers import Declared, Wanted, key
 from switchnet.feeds.tables.opening import Table, open_table
-from switchnet.feeds.tickers import clean_ticker, some, unguarded
 
 _NO_SECTOR = ("", "na", "nan", "none", "null")
 

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.feeds.directory import NO_STOCK, Directory, entries_by_name
+from switchnet.feeds.names.directory import NO_STOCK, Directory, entries_by_name
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.readers.stocks import STOCK_ROLES, Labels, match_stocks, names_stocks, read_labels, stock_columns
 from switchnet.feeds.readers.vendors import headers_of
 from switchnet.feeds.sources import Source
@@ -18,7 +19,6 @@ from switchnet.feeds.tables.cells import Cells
 from switchnet.feeds.tables.dates import END_OF_TIME, NO_DAY, DateStyle, looks_like_date, read_days, to_days
 from switchnet.feeds.tables.headers import Declared, Header, Wanted
 from switchnet.feeds.tables.opening import Table, open_table
-from switchnet.feeds.tickers import some
 
 _YES = re.compile(r"(?i)true|yes|y|x|(?=.*[1-9])\d*[.,]?\d*(e-?\d+)?%?")  # an index weight will do
 _NO = re.compile(r"(?i)|false|no|n|nan|na|0*[.,]?0*%?")

@@ -17,8 +17,9 @@ import pandas as pd
 import pyarrow as pa
 
 from switchnet.errors import DataError
-from switchnet.feeds.directory import NO_STOCK
 from switchnet.feeds.market import Market
+from switchnet.feeds.names.directory import NO_STOCK
+from switchnet.feeds.names.tickers import clean_ticker, plain_ticker, some
 from switchnet.feeds.readers.stocks import STOCK_ROLES, match_stocks, read_labels, stock_columns
 from switchnet.feeds.readers.vendors import declared_columns, headers_of
 from switchnet.feeds.sources import Source
@@ -27,7 +28,6 @@ from switchnet.feeds.tables.dates import looks_like_date
 from switchnet.feeds.tables.headers import Header, Wanted, could_be_ticker, key
 from switchnet.feeds.tables.numbers import looks_like_number, read_numbers
 from switchnet.feeds.tables.opening import Rows, open_rows
-from switchnet.feeds.tickers import clean_ticker, plain_ticker, some
 
 _DETAILS = ("side", "account", "currency", "asset_class", "description")
 _SIDES = {"long": 1, "l": 1, "buy": 1, "b": 1, "short": -1, "s": -1, "sell": -1}

@@ -10,8 +10,8 @@ import pandas as pd
 
 from switchnet.feeds.market import Market
 from switchnet.feeds.moves import screen_warnings
+from switchnet.feeds.names.tickers import plain_ticker, some
 from switchnet.feeds.readers.survivors import survivors_warning
-from switchnet.feeds.tickers import plain_ticker, some
 
 _LEAST_LARGEST_CAP = 2e7
 """Any market has a firm worth more dollars than this."""

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.feeds.directory import NO_STOCK, Directory
 from switchnet.feeds.market import Market
+from switchnet.feeds.names.directory import NO_STOCK, Directory
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.readers.grid import Grid
 from switchnet.feeds.readers.layouts import Entries, find_layout, only_role, read_entries
 from switchnet.feeds.readers.stocks import STOCK_ROLES, Labels, match_market
@@ -19,7 +20,6 @@ from switchnet.feeds.sources import Source
 from switchnet.feeds.tables.dates import DateStyle, to_days
 from switchnet.feeds.tables.headers import Wanted
 from switchnet.feeds.tables.opening import open_table
-from switchnet.feeds.tickers import some
 
 
 @dataclass(frozen=True)

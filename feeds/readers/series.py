@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.readers.folders import tables_in
 from switchnet.feeds.readers.grid import Grid
 from switchnet.feeds.readers.layouts import Layout, find_layout, only_role, open_prices, read_entries
@@ -20,7 +21,6 @@ from switchnet.feeds.sources import EQUAL, REALIZED, Source
 from switchnet.feeds.tables.dates import DateStyle
 from switchnet.feeds.tables.headers import Declared, Header, Wanted, key
 from switchnet.feeds.tables.opening import Table, open_table, source_name
-from switchnet.feeds.tickers import some
 
 MAX_GAP = 5
 """Trading days over which the index or VIX is carried forward."""

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from switchnet.errors import DataError
-from switchnet.feeds.directory import ISSUE_MARK, NO_STOCK, Directory, plain_id
+from switchnet.feeds.names.directory import ISSUE_MARK, NO_STOCK, Directory, plain_id
+from switchnet.feeds.names.tickers import clean_ticker, some
 from switchnet.feeds.tables.cells import Cells
 from switchnet.feeds.tables.headers import Header
-from switchnet.feeds.tickers import clean_ticker, some
 
 STOCK_ROLES = ("ticker", "id", "company", "issue")
 

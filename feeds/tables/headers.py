@@ -10,8 +10,8 @@ from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 from switchnet.errors import DataError
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.tables.dates import looks_like_date
-from switchnet.feeds.tickers import some
 
 Declared: TypeAlias = Mapping[str, str]
 """Role -> header, from --columns. An empty header says that the table has no such column."""

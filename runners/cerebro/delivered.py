@@ -16,8 +16,8 @@ from switchnet.feeds.bars import Bars
 from switchnet.feeds.beside.adding import with_beside
 from switchnet.feeds.beside.stand_ins import equal_index, realized_vix
 from switchnet.feeds.calendar import DAY, NEW_YORK, trading_days
-from switchnet.feeds.directory import Directory
 from switchnet.feeds.market import NO_SECTOR, Market
+from switchnet.feeds.names.directory import Directory
 from switchnet.feeds.readers.lists import read_sectors
 from switchnet.feeds.readers.quality import not_daily
 from switchnet.feeds.readers.vendors import declared_columns

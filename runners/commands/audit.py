@@ -14,8 +14,8 @@ import pandas as pd
 from switchnet.errors import DataError, SettingsError
 from switchnet.feeds.beside.coverage import feature_tables
 from switchnet.feeds.calendar import USUAL_YEAR
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.sources import Sources
-from switchnet.feeds.tickers import some
 from switchnet.models.folds import periods_of
 from switchnet.models.forecaster import Forecaster
 from switchnet.models.probes import placebos

@@ -16,8 +16,8 @@ from switchnet.feeds.filters import Universe
 from switchnet.feeds.load import Inspection, inspect_market
 from switchnet.feeds.market import Market
 from switchnet.feeds.moves import bad_ticks, booked_moves, booked_returns
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.sources import ROLES, Source, Sources
-from switchnet.feeds.tickers import some
 from switchnet.feeds.universe import eligible
 from switchnet.files import write_csv
 from switchnet.models.folds import first_test_day

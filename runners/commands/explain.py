@@ -13,8 +13,8 @@ import pandas as pd
 from switchnet.errors import DataError, SettingsError
 from switchnet.feeds.bars import HISTORY, Bars
 from switchnet.feeds.calendar import next_day
-from switchnet.feeds.directory import NO_STOCK
 from switchnet.feeds.market import Market
+from switchnet.feeds.names.directory import NO_STOCK
 from switchnet.feeds.sources import Sources
 from switchnet.models.folds import Period
 from switchnet.models.forecaster import Forecaster

@@ -15,12 +15,12 @@ from switchnet.errors import DataError, SettingsError
 from switchnet.feeds.beside.freshness import at_close, refuse_stale_features, refuse_stale_series
 from switchnet.feeds.beside.restated import restated_stocks
 from switchnet.feeds.calendar import DAY, next_day, trading_days
-from switchnet.feeds.directory import NO_STOCK
 from switchnet.feeds.hashes import prices_hash
 from switchnet.feeds.market import Market
+from switchnet.feeds.names.directory import NO_STOCK
+from switchnet.feeds.names.tickers import match_tickers, some
 from switchnet.feeds.readers.positions import Positions, read_positions
 from switchnet.feeds.sources import Source, Sources
-from switchnet.feeds.tickers import match_tickers, some
 from switchnet.files import write_csv
 from switchnet.models.folds import Period
 from switchnet.models.forecaster import Forecast, Forecaster
@@ -36,9 +36,9 @@ from switchnet.runners.run_folder.names import SETTINGS
 from switchnet.runners.run_folder.reading import StoredRun
 from switchnet.runners.settings import Settings, resolve_settings, to_date
 from switchnet.strategies.ledger import DELISTED
-from switchnet.strategies.limits import Held
 from switchnet.strategies.orders import LARGE, held_book, order_list
 from switchnet.strategies.portfolio import Tranches, check_needs
+from switchnet.strategies.rules.limits import Held
 from switchnet.strategies.schedule import period, turns
 from switchnet.strategies.terms import Lots
 

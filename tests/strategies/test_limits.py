@@ -14,8 +14,8 @@ from switchnet.feeds.filters import Universe
 from switchnet.feeds.universe import eligible
 from switchnet.models.forecaster import Forecast
 from switchnet.strategies.backtest import backtest
-from switchnet.strategies.limits import Held
 from switchnet.strategies.portfolio import Tranches
+from switchnet.strategies.rules.limits import Held
 from switchnet.strategies.terms import Terms
 
 MARKET = small_market(stocks=60, last="2015-03-31")

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from switchnet.errors import DataError
-from switchnet.feeds.directory import NO_STOCK, Directory
+from switchnet.feeds.names.directory import NO_STOCK, Directory
+from switchnet.feeds.names.tickers import clean_ticker, some
 from switchnet.feeds.readers.grid import Grid
 from switchnet.feeds.readers.layouts import Entries, Layout
 from switchnet.feeds.readers.stocks import STOCK_ROLES, Labels, match_market, names_stocks, stock_columns
@@ -17,7 +18,6 @@ from switchnet.feeds.sources import Source
 from switchnet.feeds.tables.dates import NO_DAY, SUNDAY, DateStyle, read_days, to_days
 from switchnet.feeds.tables.headers import Header
 from switchnet.feeds.tables.opening import Table, stem
-from switchnet.feeds.tickers import clean_ticker, some
 
 MAX_FEATURES = 1000
 THE_MARKET = "the market"

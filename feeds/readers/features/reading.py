@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from switchnet.errors import DataError
-from switchnet.feeds.directory import Directory
 from switchnet.feeds.features import FeatureRows
+from switchnet.feeds.names.directory import Directory
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.readers.features.keys import THE_MARKET, Keys, feature_layout, known_days, read_keys, unplaced
 from switchnet.feeds.readers.features.timing import timed_rows
 from switchnet.feeds.readers.folders import tables_in
@@ -24,7 +25,6 @@ from switchnet.feeds.tables.headers import Wanted
 from switchnet.feeds.tables.numbers import read_numbers
 from switchnet.feeds.tables.opening import Table, open_table
 from switchnet.feeds.tables.spill import stacked
-from switchnet.feeds.tickers import some
 from switchnet.options import flag
 
 _CELLS_AT_ONCE, _PASSES = 20_000_000, 8

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from switchnet.errors import DataError
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.readers.grid import Grid
 from switchnet.feeds.readers.prices.splits import WHOLE_SPLITS, distance
 from switchnet.feeds.readers.vendors import Vendor
-from switchnet.feeds.tickers import some
 
 SPLIT_SIZED = 0.15
 """A larger log step in an adjustment is a split, and a smaller one a dividend."""

@@ -14,6 +14,7 @@ import pandas as pd
 
 from switchnet.errors import DataError
 from switchnet.feeds.limits import refuse_large_files, refuse_large_panel, refuse_many_rows
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.readers.folders import tables_in
 from switchnet.feeds.readers.grid import Grid
 from switchnet.feeds.readers.layouts import Entries, open_prices, read_entries, ticker_of
@@ -24,7 +25,6 @@ from switchnet.feeds.sources import ROLES, Source
 from switchnet.feeds.tables.dates import AmbiguousDatesError, DateStyle
 from switchnet.feeds.tables.headers import Declared, Wanted
 from switchnet.feeds.tables.opening import source_name, stem
-from switchnet.feeds.tickers import some
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 
 from switchnet.feeds.calendar import USUAL_YEAR
-from switchnet.feeds.directory import Spell
+from switchnet.feeds.names.directory import Spell
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.readers.grid import Grid
 from switchnet.feeds.readers.prices import adjustments
 from switchnet.feeds.readers.prices.adjustments import SPLIT_SIZED, later, positive_or, previous
 from switchnet.feeds.readers.prices.securities import common_stocks, ticker_spells
 from switchnet.feeds.readers.vendors import Vendor
-from switchnet.feeds.tickers import some
 
 SPLIT_ROLES = ("split", "price_divisor", "price_multiplier", "adjustment", "reference_close")
 """A table with one of these says where its splits are."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from switchnet.feeds.directory import Spell
+from switchnet.feeds.names.directory import Spell
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.readers.grid import Grid
 from switchnet.feeds.readers.vendors import COMMON_STOCK, FUND_TYPES
 from switchnet.feeds.tables.dates import END_OF_TIME
-from switchnet.feeds.tickers import some
 
 _UNMARKED = frozenset(("", "NAN", "N/A", "NA", "UNK"))
 _LEAST_IN_DOLLARS = 0.2

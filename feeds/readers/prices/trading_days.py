@@ -9,9 +9,9 @@ import pandas as pd
 
 from switchnet.errors import DataError
 from switchnet.feeds.calendar import NEW_YORK, WEEKDAYS, fitting_calendar, trading_days
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.readers.prices.returns import Stocks
 from switchnet.feeds.readers.vendors import is_index
-from switchnet.feeds.tickers import some
 
 _RECENT = 5
 

@@ -5,7 +5,7 @@ import pytest
 from switchnet.errors import DataError
 from switchnet.feeds.load import read_scores, read_tickers
 from switchnet.feeds.market import NO_SECTOR
-from switchnet.feeds.tickers import match_tickers
+from switchnet.feeds.names.tickers import match_tickers
 from switchnet.files import write_csv
 
 from ..layout_writers import DAYS, crsp, load, panel, saved, wide

@@ -38,3 +38,7 @@ def test_from_csv_files_to_a_tear_sheet_a_stop_loss_and_optstrategy(tmp_path, mo
 
     exec(variants, page)
     assert len({strategy.broker.getvalue() for (strategy,) in page["cerebro"].runstrats}) == 4
+
+
+def test_the_readme_shows_the_first():
+    assert BLOCKS[0] in (ROOT / "README.md").read_text()

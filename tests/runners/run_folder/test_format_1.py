@@ -13,7 +13,7 @@ from support import cli
 import switchnet
 
 pytestmark = pytest.mark.usefixtures("short_pages")
-ARCHIVE = Path(__file__).parents[1] / "formats/format1.zip"
+ARCHIVE = Path(__file__).parents[2] / "formats/format1.zip"
 MODELS = ["switching", "momentum", "GatedLinear", "scores"]
 NAMED = ["switching", "momentum", "own_model.py:GatedLinear", "scores"]
 OTHER_PROCESSOR = 1e-4

@@ -10,12 +10,12 @@ import pandas as pd
 from switchnet.errors import SettingsError
 from switchnet.feeds.bars import Bars
 from switchnet.feeds.market import NO_SECTOR
-from switchnet.feeds.tickers import some
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.universe import median_volume
 from switchnet.models.inputs.exposures import BETA_DAYS, beta_and_volatility, trailing_returns
 from switchnet.models.own.objects import labelled
-from switchnet.strategies.limits import Held, ranges
 from switchnet.strategies.risk import recent_year
+from switchnet.strategies.rules.limits import Held, ranges
 from switchnet.strategies.terms import Terms
 
 DUST, SLACK = 1e-7, 1e-4

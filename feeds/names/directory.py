@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from switchnet.feeds.tickers import match_tickers, plain_ticker
+from switchnet.feeds.names.tickers import match_tickers, plain_ticker
 
 NO_STOCK = -1
 ID_MARK = "~"
