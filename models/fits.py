@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from switchnet.errors import InputError
+from switchnet.errors import DataError, InputError
 from switchnet.models.folds import Period
 from switchnet.models.inputs.dataset import Dataset
 from switchnet.models.inputs.features import Inputs
@@ -78,3 +78,8 @@ class Fit:
         if not np.isfinite(logits).all():
             raise InputError(f"The {self.period} fit gives scores that are not finite: it diverged.")
         return logits
+
+
+def damaged(path: Path, error: Exception) -> DataError:
+    """For a fit's file that cannot be read."""
+    return DataError(f"{path} is missing or damaged ({error}). Restore it, or run it again.")

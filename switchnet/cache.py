@@ -6,12 +6,13 @@ import hashlib
 import os
 import time
 from contextlib import suppress
+from functools import cache as once
 from pathlib import Path
 
 from platformdirs import user_cache_dir
 
 from switchnet.errors import SettingsError
-from switchnet.files import atomic
+from switchnet.files import atomic, file_digest
 
 DEFAULT_GB = 2.0
 """About 25,000 networks of the paper's size."""
@@ -25,6 +26,12 @@ def cache_folder() -> Path:
 def entry(*causes: object) -> Path:
     """Where the fit with these causes is kept."""
     return named(f"{hashlib.sha256(repr(causes).encode()).hexdigest()}.fit")
+
+
+@once
+def code_in(folder: Path) -> tuple[str, ...]:
+    """A cause of each fit that the folder's code makes: an edit to any file there may change what is learned."""
+    return tuple(file_digest(path) for path in sorted(folder.glob("*.py")))
 
 
 def named(name: str) -> Path:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from switchnet.errors import DataError, SettingsError
+from switchnet.errors import SettingsError
 from switchnet.files import write_text
 from switchnet.models.estimators.rows import Estimator, Learned
-from switchnet.models.fits import Ensemble
+from switchnet.models.fits import Ensemble, damaged
 from switchnet.models.inputs.features import Inputs
 from switchnet.threads import cores
 
@@ -79,4 +79,4 @@ class BoostedTrees(Estimator):
             stored = [(own["trees"].encode(), own["scaler"]) for own in json.loads(path.read_bytes())]
             return Forest([Learned(self.from_bytes(trees), np.array(scaler, "f"), path) for trees, scaler in stored])
         except (OSError, ValueError, LookupError, lightgbm.basic.LightGBMError) as error:
-            raise DataError(f"{path} is missing or damaged ({error}). Restore it, or run it again.") from error
+            raise damaged(path, error) from error

@@ -26,7 +26,7 @@ from switchnet.errors import DataError, SettingsError
 from switchnet.feeds.filters import Universe
 from switchnet.files import write_text
 from switchnet.models.estimators.rows import Estimator, Learned
-from switchnet.models.fits import Ensemble
+from switchnet.models.fits import Ensemble, damaged
 from switchnet.models.inputs.features import Inputs, InputSpec
 from switchnet.models.own.frozen import freeze
 from switchnet.models.own_model import load_own
@@ -155,5 +155,5 @@ class OwnEstimator(Estimator):
         try:
             stored = [(cache.named(own["cached_as"]), own["scaler"]) for own in json.loads(path.read_bytes())]
         except (OSError, ValueError, LookupError) as error:
-            raise DataError(f"{path} is missing or damaged ({error}). Restore it, or run it again.") from error
+            raise damaged(path, error) from error
         return Estimates([Learned(self.recalled(entry), np.array(scaler, "f"), entry) for entry, scaler in stored])

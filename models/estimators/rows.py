@@ -18,7 +18,6 @@ from switchnet import cache
 from switchnet.feeds.bars import Bars
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.limits import refuse_past_memory
-from switchnet.files import file_digest
 from switchnet.models.fits import Ensemble, Member
 from switchnet.models.fitted import Fitted
 from switchnet.models.inputs.dataset import Dataset
@@ -97,7 +96,7 @@ class Estimator(Fitted):
         return None if content is None else self.from_bytes(content)
 
     def train(self, data: Dataset, folds: Sequence[Sequence[Member]], track: Track, cached: bool) -> list[Ensemble]:
-        code = [file_digest(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
+        code = cache.code_in(Path(__file__).parent)
         shared = self.kind.name, self.digest, self.recipe.target, code, self.environment()
         advance, limit = track(f"Training {self.name}", sum(map(len, folds))), cache.size_limit()
 

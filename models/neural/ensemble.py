@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cache as once
 from pathlib import Path
 from typing import Self
 
@@ -14,11 +13,10 @@ import torch
 from torch import Tensor
 
 from switchnet import cache
-from switchnet.errors import DataError
 from switchnet.feeds.bars import Bars
 from switchnet.feeds.filters import Universe
-from switchnet.files import atomic, file_digest
-from switchnet.models.fits import Ensemble, Member
+from switchnet.files import atomic
+from switchnet.models.fits import Ensemble, Member, damaged
 from switchnet.models.fitted import Fitted
 from switchnet.models.forecaster import SHAPING
 from switchnet.models.inputs.dataset import Dataset
@@ -64,12 +62,6 @@ class NetworkEnsemble(Ensemble):
     def save(self, stem: Path) -> None:
         with atomic(stem.with_suffix(_ENDING)) as scratch:
             scratch.write_bytes(to_bytes(self.members))
-
-
-@once
-def _training_code() -> list[str]:
-    """An edit to any file here may change what a member learns."""
-    return [file_digest(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
 
 
 class NetworkForecaster(Fitted):
@@ -130,7 +122,7 @@ class NetworkForecaster(Fitted):
     def _cache_entries(self, data: Dataset, members: Sequence[Member]) -> dict[Member, Path]:
         # A member is the same in an ensemble of any size, and on any schedule that gives it the same rows.
         alone = replace(self.recipe, ensemble=1, refit="")
-        shared = self.source, self.digest, alone, _training_code(), self.environment()
+        shared = self.source, self.digest, alone, cache.code_in(Path(__file__).parent), self.environment()
         return {
             member: cache.entry(
                 shared, member.seed, member.period, data.digest(member.train), data.digest(member.validate)
@@ -143,7 +135,7 @@ class NetworkForecaster(Fitted):
         try:
             members = from_bytes(path.read_bytes())
         except (OSError, ValueError) as error:
-            raise DataError(f"{path} is missing or damaged ({error}). Restore it, or run it again.") from error
+            raise damaged(path, error) from error
         return self._ensemble(members, choose_device("cpu" if self.device == "auto" else self.device))
 
     def _ensemble(self, members: Sequence[Trained], device: torch.device) -> Ensemble:
