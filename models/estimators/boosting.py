@@ -27,7 +27,7 @@ OPTIONS = {
     "feature_fraction": 0.5,
     "max_bin": 63,
     "deterministic": True,
-    "force_col_wise": True,  # with the line above, the trees are the same on any number of cores
+    "force_row_wise": True,  # left to itself, LightGBM would choose by the clock; by column takes half as long again
     "verbose": -1,
 }
 LEAVES_OF_LEAST_SIZE, FEWEST_IN_LEAF = 400, 20
