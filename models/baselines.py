@@ -1,8 +1,8 @@
-"""Forecasters that need no training: formulas, and a table of the user's own scores."""
+"""Forecasters that need no training: formulas, a table of the user's own scores, and forecasts already made."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -95,3 +95,24 @@ class ScoreTable(Forecaster):
         scores[self._columns(bars.tickers)[self._codes[rows]]] = self._scores[rows]
         stocks = eligible(bars, self.universe, np.isfinite(scores[:-1]))
         return Forecast(stocks, scores[stocks])
+
+
+class Recorded(Forecaster):
+    """Says again what another forecaster said on the same bars. It may be asked only on the dates that it has."""
+
+    kind = TABLE
+
+    def __init__(self, name: str, universe: Universe, forecasts: Mapping[np.datetime64, Forecast | None]) -> None:
+        super().__init__(name, universe, SCORES)
+        self._forecasts = forecasts
+
+    def forecast(self, bars: Bars) -> Forecast | None:
+        return self._forecasts[bars.dates[-1]]
+
+    def member(self, slot: int) -> Recorded:
+        """What one member of the ensemble said."""
+        alone = {
+            date: own if own is None or own.logits is None else Forecast(own.stocks, own.logits[slot])
+            for date, own in self._forecasts.items()
+        }
+        return Recorded(self.name, self.universe, alone)

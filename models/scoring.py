@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from switchnet.feeds.bars import Bars
+from switchnet.models.baselines import Recorded
 from switchnet.models.forecaster import Daily, Forecast, Forecaster
 from switchnet.models.inputs.labels import forward_returns
 from switchnet.models.signal import COLUMNS, cross_entropy, judge
@@ -26,8 +27,7 @@ class Alone:
 
     seed: int
     rank_ic: float
-    scores: pd.DataFrame
-    """On the decision days."""
+    decided: Recorded
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,8 @@ class Scored:
     training: pd.DataFrame | None = None
     decay: pd.DataFrame | None = None
     importance: pd.DataFrame | None = None
+    decided: Recorded | None = None
+    """The forecasts of the decision days."""
     alone: list[Alone] = field(default_factory=list)
 
 
@@ -59,6 +61,13 @@ def _table(bars: Bars, forecasts: Mapping[int, Forecast]) -> pd.DataFrame:
     )
 
 
+def _with_members(forecast: Forecast | None, count: int) -> Forecast | None:
+    """Without the logits of the members after the first `count`."""
+    if forecast is None or forecast.logits is None:
+        return forecast
+    return replace(forecast, logits=forecast.logits[:count].copy())
+
+
 def score_days(
     forecaster: Forecaster,
     walk: WalkForward,
@@ -68,24 +77,23 @@ def score_days(
     seeds: Collection[int] = (),
     decisions: Collection[int] = (),
 ) -> Scored:
-    """`seeds` name the first members, which are also judged alone and keep their scores of the `decisions`."""
+    """`seeds` name the first members, which are also judged alone. The forecasts of the `decisions` are recorded."""
     bars, horizon = walk.bars, walk.target.horizon
     forecasts: dict[int, Forecast] = {}
-    by_member: list[dict[int, Forecast]] = [{} for _ in seeds]
+    of_decisions: dict[np.datetime64, Forecast | None] = {}
     rows: dict[int, list[float]] = {}
     member_ics: dict[int, np.ndarray] = {}
 
     def score_day(day: int) -> None:
         forecast = daily(day)
         advance(1)
+        if day in decisions:
+            of_decisions[bars.dates[day]] = _with_members(forecast, len(seeds))
         if forecast is None or len(forecast.stocks) < 2:
             return
         stocks = forecast.stocks
         forecasts[day] = Forecast(stocks, forecast.scores)  # every day's logits would fill the memory
         logits = np.empty((0, len(stocks))) if forecast.logits is None else forecast.logits[: len(seeds)]
-        if day in decisions:
-            for own, scores in zip(by_member, logits, strict=True):
-                own[day] = Forecast(stocks, scores.copy())
         if day + horizon < len(bars.dates):
             returns = forward_returns(bars, day, stocks, horizon)
             loss = np.nan
@@ -97,8 +105,9 @@ def score_days(
     judged = sorted(rows)
     signal = pd.DataFrame([rows[day] for day in judged], _index(bars, judged), list(COLUMNS), float)
     ics = pd.DataFrame([member_ics[day] for day in judged], columns=list(seeds), dtype=float).mean()
-    alone = [Alone(seed, ics[seed], _table(bars, own)) for seed, own in zip(seeds, by_member, strict=True)]
-    return Scored(_table(bars, forecasts), signal, alone=alone)
+    decided = Recorded(forecaster.name, forecaster.universe, of_decisions)
+    alone = [Alone(seed, ics[seed], decided.member(slot)) for slot, seed in enumerate(seeds)]
+    return Scored(_table(bars, forecasts), signal, decided=decided, alone=alone)
 
 
 def score(forecaster: Forecaster, walk: WalkForward, decisions: Collection[int] = (), track: Track = silent) -> Scored:

@@ -158,8 +158,10 @@ def evaluate(plan: Plan, forecaster: Forecaster, track: Track = silent, memo: Me
     return trade(plan.job, forecaster, _scored(plan, forecaster, track, memo))
 
 
-def trade(job: Job, forecaster: Forecaster, scored: Scored) -> Outcome:
-    return outcome_of(job, forecaster, scored, backtest(job.market, forecaster, job.settings, job.days))
+def trade(job: Job, forecaster: Forecaster, scored: Scored, recorded: bool = False) -> Outcome:
+    """The strategy asks the model at each rebalance. If `recorded`, it is told what the model said when scored."""
+    asked = scored.decided if recorded and scored.decided and job.settings.engine == "panel" else forecaster
+    return outcome_of(job, forecaster, scored, backtest(job.market, asked, job.settings, job.days))
 
 
 def outcome_of(job: Job, forecaster: Forecaster, scored: Scored, ledger: Ledger) -> Outcome:
@@ -183,9 +185,9 @@ def outcome_of(job: Job, forecaster: Forecaster, scored: Scored, ledger: Ledger)
 
 
 def _sharpe_alone(job: Job, alone: Alone) -> float:
-    member, terms = ScoreTable(alone.scores, job.universe), replace(job.settings, engine="panel")
+    terms = replace(job.settings, engine="panel")
     try:
-        return sharpe(excess(backtest(job.market, member, terms, job.days).returns))
+        return sharpe(excess(backtest(job.market, alone.decided, terms, job.days).returns))
     except DataError:  # one member's constant scores must not stop the ensemble's run
         return np.nan
 
@@ -231,7 +233,7 @@ def carry_out(
     memo: Memo | None = None,
     clock: Clock | None = None,
 ) -> Run:
-    """All four steps. With no `out`, nothing is written."""
+    """All four steps. With no `out`, nothing is written. Jobs with one `memo` share their inputs and forecasts."""
     clock = clock or Clock()
     with clock.timing("features"):
         plan = check(job, memo)
@@ -242,7 +244,7 @@ def carry_out(
             scores = [_scored(plan, forecaster, track, memo) for forecaster in fitted]
             if memo is None:  # no later job will read the inputs, and the books need their room
                 plan.walk.forget_inputs()
-            outcomes = [trade(plan.job, *pair) for pair in zip(fitted, scores, strict=True)]
+            outcomes = [trade(plan.job, *pair, recorded=memo is not None) for pair in zip(fitted, scores, strict=True)]
         if out is None or staging is None:
             return assemble(plan, outcomes, "run")
         return write(plan, outcomes, out, staging, clock)

@@ -38,7 +38,7 @@ class Learned:
     scaler: np.ndarray
     """[2, input]: the mean and the deviation of the market inputs."""
     entry: Path
-    """Its place in the cache."""
+    """The file that holds it: in the cache, or in a run folder."""
 
     def table(self, inputs: Inputs) -> np.ndarray:
         return _rows(inputs, self.scaler)

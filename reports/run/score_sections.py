@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from switchnet.reports.html import charts
@@ -122,7 +121,9 @@ def _score_correlations(variants: Sequence[Variant]) -> pd.DataFrame:
 
     def sample(variant: Variant) -> pd.Series:
         scores = variant.model.scores
-        return scores[np.isin(scores["date"], dates)].set_index(["date", "ticker"])["score"]
+        starts, stops = (scores["date"].searchsorted(dates, side) for side in ("left", "right"))
+        rows = [scores.iloc[start:stop] for start, stop in zip(starts, stops, strict=True)]
+        return pd.concat([scores.iloc[:0], *rows]).set_index(["date", "ticker"])["score"]
 
     daily = columns(scored, sample).groupby("date").corr(method="spearman")
     return daily.groupby(level=-1, sort=False).mean() if len(daily) else pd.DataFrame()

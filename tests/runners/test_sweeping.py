@@ -4,7 +4,7 @@ import time
 import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
-from support import cli
+from support import QUICK, cli
 
 import switchnet
 from switchnet.models.recipes import PRESETS
@@ -30,6 +30,17 @@ def test_a_sweep_is_its_runs_and_its_deflated_sharpe_counts_them_all(swept):
     row = table.set_index("run").loc["seed-1"]
     assert row["sharpe"] == alone.summary.loc["switching", "sharpe"]
     assert row["deflated_sharpe"] == pytest.approx(deflated_sharpe(alone.models["switching"].returns["net"], trials))
+
+
+def test_cells_that_share_their_forecasts_trade_exactly_as_runs_of_their_own(data, tmp_path):
+    settings = {"data": data, "model": ["linear", "momentum"], "blend": "linear=1,momentum=1", "end": "2016-06-30"}
+    switchnet.sweep(settings | QUICK | {"grid": {"tranches": [1, 3], "quantile": [0.1, 0.3]}}, tmp_path)
+    for folder in tmp_path.glob("*quantile-0.3*"):
+        cell, alone = switchnet.load_run(folder), switchnet.run(config=folder / "settings.toml")
+        for name, model in alone.models.items():
+            pd.testing.assert_frame_equal(cell.models[name].fills, model.fills, check_exact=True)
+        pd.testing.assert_frame_equal(cell.models["linear"].seeds, alone.models["linear"].seeds, check_exact=True)
+    assert list(alone.models) == ["linear", "momentum", "blend"]
 
 
 def test_a_second_sweep_keeps_finished_cells(swept):
