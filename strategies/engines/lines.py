@@ -9,7 +9,26 @@ import numpy as np
 
 from switchnet.backtrader_internals import Feed, cursors
 
-_FIRST_ROWS = 512
+_FIRST_ROWS, _BLOCK = 512, 64
+
+
+class _Column:
+    """One line of every feed. Values are copied a block at a time: visiting each line each day is far slower."""
+
+    def __init__(self, feeds: Sequence[Feed], name: str) -> None:
+        self._has = np.array([name in feed.getlinealiases() for feed in feeds])
+        self._lines = {stock: getattr(feeds[stock].lines, name) for stock in np.flatnonzero(self._has).tolist()}
+        self._blocks = np.empty((_BLOCK, len(feeds)))
+        self._starts, self._stops = np.zeros((2, len(feeds)), int)  # of each block, as cursors
+
+    def read(self, stocks: np.ndarray, cursors: np.ndarray, into: np.ndarray) -> None:
+        own = stocks[self._has[stocks]]
+        for stock in own[cursors[own] >= self._stops[own]].tolist():
+            line, start = self._lines[stock], cursors.item(stock)
+            stop = min(start + _BLOCK, line.buflen())  # only today's, unless the feed is preloaded
+            self._blocks[: stop - start, stock] = line.array[start:stop]
+            self._starts[stock], self._stops[stock] = start, stop
+        into[own] = self._blocks[cursors[own] - self._starts[own], own]
 
 
 class StockLines:
@@ -20,14 +39,9 @@ class StockLines:
     """
 
     def __init__(self, feeds: Sequence[Feed], names: Sequence[str]) -> None:
-        self._names = names
         self._clocks = [feed.lines.datetime for feed in feeds]
         self._closes = [feed.lines.close for feed in feeds]
-        self._lines = {
-            name: [getattr(feed.lines, name, None) for feed in feeds]
-            for name in names
-            if any(name in feed.getlinealiases() for feed in feeds)
-        }
+        self._columns = {name: _Column(feeds, name) for name in names}
         self._cursors = np.full(len(feeds), -1)
         self._originals: dict[tuple[int, int], float] = {}  # (stock, cursor) -> close
         self.shown = np.zeros(len(feeds))
@@ -37,7 +51,7 @@ class StockLines:
 
     def blank(self) -> dict[str, np.ndarray]:
         """A cross-section of NaN for each line."""
-        return dict(zip(self._names, np.full((len(self._names), len(self._clocks)), np.nan), strict=True))
+        return dict(zip(self._columns, np.full((len(self._columns), len(self._clocks)), np.nan), strict=True))
 
     def moved(self) -> np.ndarray:
         """The stocks whose feeds have delivered a bar since the last call."""
@@ -46,9 +60,8 @@ class StockLines:
 
     def read(self, stocks: np.ndarray, into: Mapping[str, np.ndarray]) -> None:
         """Copy those stocks' current bars into the cross-sections."""
-        places = list(zip(stocks.tolist(), self._cursors[stocks].tolist(), strict=True))
-        for name, lines in self._lines.items():
-            into[name][stocks] = [np.nan if lines[stock] is None else lines[stock].array[at] for stock, at in places]
+        for name, column in self._columns.items():
+            column.read(stocks, self._cursors, into[name])
         self.shown[stocks] = into["close"][stocks]
         self.has_close[stocks] = into["close"][stocks] > 0
 
