@@ -23,6 +23,7 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
 
 class Cost(NamedTuple):
     seconds: float
+    cpu: float
     peak: float
     """Of the largest process, in GB."""
     printed: str
@@ -36,7 +37,7 @@ def cost_of(line: Sequence[object], folder: Path, **variables: str) -> Cost:
         _, status, usage = os.wait4(process.pid, 0)
         assert not status, line
         seconds = time.perf_counter() - began
-    return Cost(seconds, usage.ru_maxrss / 1e6, (folder / "printed.txt").read_text())
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6, (folder / "printed.txt").read_text())
 
 
 def show(work: str, ours: float, peer: str, theirs: float, unit: str = "s") -> None:

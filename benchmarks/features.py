@@ -7,7 +7,6 @@ The other tables are taken from the folder of the prices. Each run has a cold ca
 
 from __future__ import annotations
 
-import resource
 import tempfile
 from pathlib import Path
 
@@ -29,10 +28,6 @@ def write_features(prices: Path, count: int, path: Path) -> int:
     return len(keys)
 
 
-def cpu_seconds() -> float:
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-
 if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--prices", required=True, type=Path)
@@ -42,7 +37,7 @@ if __name__ == "__main__":
     for count in asked.counts:
         with tempfile.TemporaryDirectory() as scratch:
             file = Path(scratch, f"features.{asked.format}")
-            rows, before = write_features(asked.prices, count, file), cpu_seconds()
+            rows = write_features(asked.prices, count, file)
             given = ["--data", asked.prices.resolve().parent, "--features", file if count else "none"]
-            wall, peak, _ = command(Path(scratch), "run", *given, *rest)
-        print(f"{count} features of {rows:,} rows: {wall:.0f} s, {cpu_seconds() - before:.0f} CPU s, {peak:.2f} GB")
+            cost = command(Path(scratch), "run", *given, *rest)
+        print(f"{count} features of {rows:,} rows: {cost.seconds:.0f} s, {cost.cpu:.0f} CPU s, {cost.peak:.2f} GB")

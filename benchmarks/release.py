@@ -48,8 +48,8 @@ if __name__ == "__main__":
     data, other = asked.data.resolve(), asked.against.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         if "small" in asked.only:
-            write_data(small := Path(scratch, "small"), 50)
-            against(other, "50 stocks", 3, "--data", small, "--train-years", 2, "--steps", 200)
+            write_data(Path(scratch), 50)
+            against(other, "50 stocks", 3, "--data", Path(scratch, "data"), "--train-years", 2, "--steps", 200)
         if "real" in asked.only:
             against(other, "Three networks on the data", 2, "--data", data, *NETWORKS)
         if "sweep" in asked.only:
