@@ -5,21 +5,12 @@ from __future__ import annotations
 from datetime import date
 from pathlib import Path
 
-from switchnet.feeds.filters import Universe
-from switchnet.feeds.sources import Sources
-from switchnet.models.recipes import PRESETS, Training
-from switchnet.options import Options, Setting, declared, flag
-from switchnet.runners.settings import Scope
+from switchnet.models.recipes import PRESETS
+from switchnet.options import Setting, declared, flag
+from switchnet.runners.settings import GROUPS
 from switchnet.strategies.terms import Terms
 
 ROOT = Path(__file__).parents[1]
-GROUPS: dict[str, type[Options]] = {
-    "Data": Sources,
-    "Models and period": Scope,
-    "Universe": Universe,
-    "Training": Training,
-    "Trading": Terms,
-}
 
 PAGE_OPENING = """\
 # Settings

@@ -6,7 +6,6 @@ import atexit
 import gc
 import itertools
 from collections.abc import Callable
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +16,8 @@ from switchnet.errors import InputError, on_the_command_line
 from switchnet.feeds.filters import Universe
 from switchnet.feeds.sources import Sources
 from switchnet.models.recipes import Training
-from switchnet.options import Options, declared, flag, setting_names
+from switchnet.options import declared
+from switchnet.runners.flags import Command, settings
 from switchnet.runners.run_folder.names import REPORT, RUN_FILES, page_path
 from switchnet.runners.settings import Settings
 from switchnet.strategies.terms import Lots, Terms
@@ -29,40 +29,11 @@ if TYPE_CHECKING:
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 PATH = click.Path(path_type=Path)
-_METAVARS = {Path: "PATH", date: "DATE", int: "N", float: "X"}
-_PYTHON_ONLY = ("portfolio",)
-
-
-def _flag(name: str, repeatable: bool, show_default: bool) -> Callable[[Any], Any]:
-    """It defaults to None, which means that it was not given."""
-    setting = declared(Settings)[name]
-    if setting.kind is bool:
-        return click.option(f"{flag(name)}/--no-{flag(name)[2:]}", default=None, help=setting.help)
-    default = f"  [default: {setting.shown_default}]" if show_default and setting.shown_default else ""
-    plain_type = setting.kind if setting.kind in (int, float) else str
-    return click.option(
-        flag(name),
-        type=click.Choice(setting.choices) if setting.choices else plain_type,
-        metavar=_METAVARS.get(setting.kind),
-        multiple=repeatable or setting.many or setting.kind is tuple,
-        callback=lambda context, parameter, value: None if value == () else value,
-        help=setting.help + default,
-    )
-
-
-def settings(*wanted: type[Options] | str, repeatable: bool = False, inherited: bool = False) -> Callable[[Any], Any]:
-    """Flags for groups of settings and single ones. `inherited` ones default to a run's or a preset's own."""
-
-    def decorate(command: Any) -> Any:
-        for name in reversed(setting_names(*wanted)):
-            if name not in _PYTHON_ONLY:
-                command = _flag(name, repeatable, not inherited)(command)
-        return command
-
-    return decorate
 
 
 class Commands(click.Group):
+    command_class = Command
+
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         """As a program. Searching the libraries' objects for garbage, as they load and at exit, takes over a second."""
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -217,7 +188,7 @@ def orders(folder: Path, **options: Any) -> None:
 @click.argument("folder", type=PATH, metavar="RUN")
 @click.argument("ticker")
 @click.option("--as-of", metavar="DATE", help="At this close.  [default: the run's last decision]")
-@click.option("--model", help="Which model of the run; file.py:Class for your own.  [default: its first]")
+@click.option("--model", help="Which model of the run; file.py:Name for your own.  [default: its first]")
 @settings(Sources, "device", inherited=True)
 def explain(folder: Path, ticker: str, **options: Any) -> None:
     """Give one stock's score, rank and weight, and what drove them."""
@@ -246,7 +217,7 @@ def _show_replication(result: Replication, out: Path) -> None:
 
 @main.command()
 @settings(Sources, "start", "end", Universe)
-@settings(*(name for name in declared(Training) if name not in ("label", "refit")), inherited=True)
+@settings(*(name for name in declared(Training) if name not in ("label", "momentum_prior", "refit")), inherited=True)
 @settings("cost_bps")
 @settings("lag", inherited=True)
 @click.option("--out", type=PATH, help="Folder for the page and its tables.  [default: a new one under runs/]")
@@ -271,6 +242,6 @@ def paper(out: Path | None, **options: Any) -> None:
 @config_option
 @overwrite_flag
 def volatility(out: Path | None, **options: Any) -> None:
-    """Forecast the index's variance from its past and VIX, as in the paper's Table IV."""
+    """Forecast the index's variance, as in the paper's Table IV."""
     out = out or _default_out("volatility")
     _show_replication(_call(switchnet.volatility, out, **options), out)

@@ -58,6 +58,16 @@ class Scope(Options):
     )
 
 
+GROUPS: dict[str, type[Options]] = {
+    "Data": Sources,
+    "Models and period": Scope,
+    "Universe": Universe,
+    "Training": Training,
+    "Trading": Terms,
+}
+"""By their heading in the docs and in `--help`."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings(Terms, Training, Universe, Scope, Sources):
     inferred: tuple[str, ...] = field(default=INFERABLE, compare=False)

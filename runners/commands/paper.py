@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from switchnet.errors import DataError, SettingsError
 from switchnet.feeds import load
 from switchnet.feeds.sources import Sources
-from switchnet.models.recipes import Training
+from switchnet.models.recipes import PRESETS, Training
 from switchnet.models.variance.networks import RECIPE
 from switchnet.models.variance.sample import Sample, Split, build_sample, split_sample
 from switchnet.options import flag, setting_names
@@ -79,6 +79,10 @@ def _paper_settings(config: str | Path | None, given: dict[str, Any]) -> Setting
     if given.get("preset") is None and (config is None or "preset" not in read_toml(Path(config))):
         given = given | {"preset": "paper"}
     settings = resolve_settings(config, **given)
+    if PRESETS[settings.preset].terms.get("label") == settings.label:
+        raise SettingsError(
+            f"The exhibits need the paper's label, and --preset {settings.preset} learns another. Use another preset."
+        )
     fixed = {
         "model": bool(settings.model),
         "scores": bool(settings.scores),

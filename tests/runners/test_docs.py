@@ -46,6 +46,13 @@ def test_every_other_command_in_the_docs_has_real_options():
         main.commands[name].make_context(name, options)
 
 
+def test_help_lists_the_settings_under_the_headings_of_their_page():
+    page = (ROOT / "docs/settings.md").read_text().partition("## Presets")[0]
+    listed = re.findall(r"(?m)^## (.*)|^\| `(--[a-z-]+)`", page)
+    shown = re.findall(r"(?m)^(\w.*):$|^  (--[a-z-]+)", cli("run", "--help").output)
+    assert shown[shown.index(("Data", "")) :] == listed
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):

@@ -128,6 +128,7 @@ def test_with_no_data_the_variance_forecast_says_that_it_is_simulated(tmp_path):
         ("paper --data {data}/missing", "cannot be opened"),
         ("paper --index {data}/index.csv", "Give --vix"),
         ("paper --data {data} --config {config}", "Leave out --model"),
+        ("paper --data {data} --preset enhanced", "Use another preset"),
         ("volatility --vix {data}/vix.csv", "Give --index"),
         ("volatility --data {data} --start 2015-01-01", "250 training days"),
     ],
