@@ -82,9 +82,9 @@ def nyse_days(first: np.datetime64, last: np.datetime64) -> np.ndarray:
     return trading_days(NEW_YORK, first, last)
 
 
-def next_day(date: np.datetime64, dates: np.ndarray | None = None, name: str = NEW_YORK) -> np.datetime64:
+def next_day(date: np.datetime64, dates: np.ndarray, name: str) -> np.datetime64:
     """The trading day after `date`: by `dates` as far as they reach, and by the named calendar beyond."""
-    if dates is not None and len(dates) and date < dates[-1]:
+    if date < dates[-1]:
         return dates[dates.searchsorted(date, side="right")]
     coming = trading_days(name, date + DAY, date + 60 * DAY)
     if not len(coming):

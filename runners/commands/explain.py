@@ -167,7 +167,7 @@ def _place(scores: pd.Series, ticker: str) -> str:
 
 def _scores_now(forecaster: Forecaster, market: Market, day: pd.Timestamp) -> pd.Series:
     """After the run's end. An old fit's scores would not be those behind that day's orders."""
-    held_from = next_day(np.datetime64(day.date()), market.bars.dates)
+    held_from = next_day(np.datetime64(day.date()), market.bars.dates, market.calendar)
     if due := forecaster.lacks([Period.of(held_from, forecaster.recipe)]):
         raise DataError(f"The run has no fit of {forecaster.name} for {due[0]}. Run it again on the longer data.")
     forecast = forecaster.forecast(market.until(day).bars)

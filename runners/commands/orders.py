@@ -244,7 +244,7 @@ def _forecast(forecaster: Forecaster, market: Market, day: int) -> Forecast:
 def _calendar(market: Market) -> np.ndarray:
     """The market's own days, and the exchange's beyond them for long enough to hold any next rebalance."""
     dates = market.bars.dates
-    coming = next_day(dates[-1], name=market.calendar)
+    coming = next_day(dates[-1], dates, market.calendar)
     return np.r_[dates, trading_days(market.calendar, coming, coming + 120 * DAY)]
 
 

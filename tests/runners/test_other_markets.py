@@ -40,3 +40,11 @@ def test_month_ends_the_year_and_orders_follow_the_calendar(calendar, facts):
     assert not any("not a rebalance day" in note for note in orders.notes)
     with pytest.raises(switchnet.InputError, match="stale"):
         switchnet.orders(run, 1e6, as_of=pd.Timestamp(facts["closed"]) + pd.Timedelta(days=1))
+
+
+def test_explain_takes_tomorrow_from_the_markets_own_calendar():
+    """New York's next day after this one is in 2017, for which the run has no fit."""
+    prices = tables(small_market(stocks=20, calendar="24/7", last="2016-12-30"))["prices"]
+    run = switchnet.run(prices=prices, model="linear", end="2016-02-29", **QUICK)
+    best = switchnet.orders(run, 1e6, as_of="2016-12-30").table.nlargest(1, "score").iloc[0]
+    assert switchnet.explain(run, best["ticker"], as_of="2016-12-30").score == best["score"]
