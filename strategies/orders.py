@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from switchnet.feeds.bars import MAX_HALT, Bars
+from switchnet.feeds.names.tickers import some
 from switchnet.feeds.universe import median_volume
 from switchnet.models.forecaster import Forecast
 from switchnet.strategies.risk import impact_cost, most_traded
@@ -115,7 +116,7 @@ def order_list(
         "have an order below --min-trade, which is left out": small.any(axis=0),
     }
     notes = [
-        f"{which.sum()} stocks {reason}: {', '.join(bars.tickers[which][:_NAMED])}."
+        f"Stocks that {reason}: {some(list(bars.tickers[which]), _NAMED)}."
         for reason, which in left_out.items()
         if which.any()
     ]
