@@ -61,7 +61,7 @@ class Ensemble(ABC):
         return None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
     """One period's ensemble, stamped with the dates that it has seen."""
 

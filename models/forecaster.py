@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -148,7 +149,8 @@ class Forecaster(ABC):
 
     def fit_for(self, date: np.datetime64) -> Fit | None:
         """The newest fit that has seen nothing after `date`."""
-        return next((fit for fit in reversed(self.fits) if fit.seen_through <= date), None)
+        count = bisect_right(self.fits, date, key=lambda fit: fit.seen_through)
+        return self.fits[count - 1] if count else None
 
     def trains_on_gpu(self) -> bool:
         return False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -121,9 +122,9 @@ def score(forecaster: Forecaster, walk: WalkForward, decisions: Collection[int] 
 def _mask(forecaster: Forecaster, walk: WalkForward) -> pd.DataFrame | None:
     """The first member's switch on each scored day."""
     parts = []
-    for fit in forecaster.fits:
-        days = [day for day in walk.scored if forecaster.fit_for(walk.bars.dates[day]) is fit]
-        masks = fit.ensemble.masks(walk.dataset(forecaster.inputs).market[days]) if days else None
+    for fit, served in groupby(walk.scored, lambda day: forecaster.fit_for(walk.bars.dates[day])):
+        days = list(served)
+        masks = None if fit is None else fit.ensemble.masks(walk.dataset(forecaster.inputs).market[days])
         if masks is not None:
             units = [f"unit_{unit + 1}" for unit in range(masks.shape[2])]
             parts.append(pd.DataFrame(masks[0], _index(walk.bars, days), units, float))
