@@ -76,6 +76,11 @@ class _Shared:
         opened, market = memo.get("market", None, lambda: open_market(settings))
         return prepare(replace(settings, **vars(opened.only(Sources))), market, memo)
 
+    def checked(self, settings: Settings) -> tuple[Settings, dict[str, str]]:
+        """The job's settings and hashes. The job itself is let go, as it would keep each variant's data in memory."""
+        job = self.job(settings)
+        return job.settings, pipeline.check(job, self.memo(settings)).hashes
+
 
 def sweep(
     file: str | Path | Mapping[str, Any],
@@ -90,24 +95,23 @@ def sweep(
     `file` is a TOML file, or a dict like it: `{"data": "folder", "grid": {"seed": [0, 1]}}`.
     """
     cells, inputs = (_cells(file, Path()), []) if isinstance(file, Mapping) else (read_grid(Path(file)), [Path(file)])
-    out, shared, pending = Path(out), _Shared(), dict[Path, Job]()
+    out, shared, pending = Path(out), _Shared(), dict[Path, Settings]()
     for name, settings in cells.items():
-        job = shared.job(settings)
-        hashes = pipeline.check(job, shared.memo(settings)).hashes
-        inputs += job.settings.files
-        if overwrite or not _is_done(out / name, job.settings, hashes):
-            check_free(out / name, list(settings.models), overwrite, job.settings.files)
-            pending[out / name] = job
+        resolved, hashes = shared.checked(settings)
+        inputs += resolved.files
+        if overwrite or not _is_done(out / name, resolved, hashes):
+            check_free(out / name, list(settings.models), overwrite, resolved.files)
+            pending[out / name] = settings
     output = Output("sweep", overwrite, list(set(inputs)))
     for name in (REPORT, TABLE):
         output.check(out / name)
     advance = progress("Runs of the sweep", len(pending))
     if ray is None:
-        for folder, job in pending.items():
-            pipeline.carry_out(job, folder, overwrite, progress, shared.memo(cells[folder.name]))
+        for folder, settings in pending.items():
+            pipeline.carry_out(shared.job(settings), folder, overwrite, progress, shared.memo(settings))
             advance(1)
     elif pending:
-        run_on_ray(ray, pending, overwrite, advance)
+        run_on_ray(ray, {folder: shared.job(settings) for folder, settings in pending.items()}, overwrite, advance)
     table = write_page([load_run(out / name) for name in cells], out / REPORT, output)
     output.write(out / TABLE, lambda path: write_csv(path, table))
     return table

@@ -1,5 +1,7 @@
+import gc
 import threading
 import time
+import weakref
 
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ from support import QUICK, cli
 import switchnet
 from switchnet.models.recipes import PRESETS
 from switchnet.reports.significance import deflated_sharpe
+from switchnet.runners import pipeline
+from switchnet.runners.commands import sweep
 
 pytestmark = pytest.mark.usefixtures("short_pages")
 
@@ -41,6 +45,26 @@ def test_cells_that_share_their_forecasts_trade_exactly_as_runs_of_their_own(dat
             pd.testing.assert_frame_equal(cell.models[name].fills, model.fills, check_exact=True)
         pd.testing.assert_frame_equal(cell.models["linear"].seeds, alone.models["linear"].seeds, check_exact=True)
     assert list(alone.models) == ["linear", "momentum", "blend"]
+
+
+def test_a_sweep_holds_the_data_of_one_variant_at_a_time(data, tmp_path, monkeypatch):
+    markets, alive = weakref.WeakSet(), []
+    open_market, fit = sweep.open_market, pipeline.fit
+
+    def opened(settings):
+        settings, market = open_market(settings)
+        markets.add(market)
+        return settings, market
+
+    def counted(*arguments):
+        gc.collect()
+        alive.append(len(markets))
+        return fit(*arguments)
+
+    monkeypatch.setattr(sweep, "open_market", opened)
+    monkeypatch.setattr(pipeline, "fit", counted)
+    switchnet.sweep({"data": data, "model": "momentum", "grid": {"market_lag": [0, 1, 2]}}, tmp_path)
+    assert alive == [1, 1, 1]
 
 
 def test_a_second_sweep_keeps_finished_cells(swept):
