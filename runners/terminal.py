@@ -88,7 +88,8 @@ def show_figures(title: str, figures: pd.DataFrame, simulated: bool) -> None:
 
 
 def show_warnings(warnings: Iterable[str]) -> None:
-    if lines := [f"  - {warning}" for warning in dict.fromkeys(warnings)]:
+    shortened = [_MOVES if lists_moves(warning) else warning for warning in sorted(warnings, key=lists_moves)]
+    if lines := [f"  - {warning}" for warning in dict.fromkeys(shortened)]:
         say("Warnings", *lines, "")
 
 
@@ -100,8 +101,7 @@ def show_runs(runs: Sequence[Run], out: Path) -> None:
     figures = evidence.headline.set_axis(pd.MultiIndex.from_tuples(names, names=["run", "model"]))
     title = f"Out of sample, {span(days)}, net of costs"
     show_figures(title, figures.droplevel("run") if single else figures, runs[0].simulated)
-    warnings = sorted((warning for run in runs for warning in run.warnings), key=lists_moves)
-    show_warnings(_MOVES if lists_moves(warning) else warning for warning in warnings)
+    show_warnings(warning for run in runs for warning in run.warnings)
     said = verdict(evidence)
     say(f"Verdict: {said.headline}", *(f"  - {point}" for point in said.points), "")
     sheets = [out / name / TEARSHEET for name in runs[0].models] if single else []
