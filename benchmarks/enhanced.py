@@ -33,7 +33,11 @@ FITS: dict[str, dict[str, Any]] = {
     "switching": {},
     "resnet": {"model": ("resnet",)},
     "lightgbm": {"model": ("lightgbm",)},
+    "blend": {"blend": "switching=1,lightgbm=1"},
     "part-4-prior": {"ensemble": 2},
+    "quarterly": {"ensemble": 2, "refit": "quarterly"},
+    "width-64": {"ensemble": 2, "width": 64},
+    "steps-4000": {"ensemble": 2, "steps": 4000},
     "part-3-wide": _PART,
     "part-2-residual": _PART | {"inputs": "paper"},
     "part-1-expanding": _PART | {"inputs": "paper", "label": "median"},
@@ -48,6 +52,7 @@ BOOKS: dict[str, dict[str, Any]] = {
     "traded-on-1000": {"max_names": 1000},
     "rule-0-deciles": {"neutralize": False, "tranches": 1, "weighting": "deciles", "target_volatility": 0},
     "rule-1-neutralised": {"tranches": 1, "weighting": "deciles", "target_volatility": 0},
+    "rule-1-buffered": {"tranches": 1, "weighting": "deciles", "target_volatility": 0, "buffer": 0.1},
     "rule-2-tranches": {"weighting": "deciles", "target_volatility": 0},
     "rule-3-risk": {"target_volatility": 0},
 }
@@ -57,7 +62,7 @@ BOOKS: dict[str, dict[str, Any]] = {
 def trade(name: str, settings: Settings, market: Market, memo: Memo, out: Path) -> None:
     """The steps of a run, with scores on the decision days alone."""
     plan = pipeline.check(prepare(settings, market, memo), memo)
-    job, (forecaster,) = plan.job, pipeline.fit(plan)
+    job, forecaster = plan.job, pipeline.fit(plan)[-1]  # a blend comes after its parts
     daily, decisions = forecaster.daily(plan.walk), set(job.decisions)
     with forecaster.scoring():
         scored = score_days(
