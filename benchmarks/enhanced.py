@@ -27,7 +27,7 @@ from switchnet.runners.memo import Memo
 from switchnet.runners.settings import Settings, resolve_settings
 from switchnet.strategies.backtest import backtest
 
-PERIODS = ("2007", "2012"), ("2013", "2017"), ("2018", "2023")
+PERIODS = ("2007", "2012"), ("2013", "2017"), ("2018", "2023"), ("2022", "2023")
 _PART = {"ensemble": 2, "momentum_prior": 0.0}
 FITS: dict[str, dict[str, Any]] = {
     "switching": {},

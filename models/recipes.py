@@ -131,7 +131,7 @@ PRESETS = {
         Recipe(ensemble=8),
         terms={"inputs": "wide", "label": "residual", "momentum_prior": 0.02, "window": "expanding"}
         | {"neutralize": True, "tranches": 4, "weighting": "risk", "target_volatility": 0.03},
-        tuning=Tuning(date(2007, 1, 1), date(2023, 12, 31), trials=300),
+        tuning=Tuning(date(2007, 1, 1), date(2023, 12, 31), trials=305),
     ),
     "paper": Preset(_PAPER, terms={"lag": 0}, exceptions={"attention": _DEEP_PAPER, "ann": _DEEP_PAPER}),
     "slides": Preset(
