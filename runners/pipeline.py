@@ -165,7 +165,9 @@ def trade(job: Job, forecaster: Forecaster, scored: Scored, recorded: bool = Fal
 
 
 def outcome_of(job: Job, forecaster: Forecaster, scored: Scored, ledger: Ledger) -> Outcome:
-    seeds = thread_map(lambda alone: (alone.seed, alone.rank_ic, _sharpe_alone(job, alone)), scored.alone)
+    # Only a book that measures risk spends its time in numpy. On any other, threads would wait for each other.
+    threads = None if job.settings.neutralize or job.settings.weighting == "risk" else 1
+    seeds = thread_map(lambda alone: (alone.seed, alone.rank_ic, _sharpe_alone(job, alone)), scored.alone, threads)
     result = ModelResult(
         name=forecaster.name,
         returns=ledger.returns,
@@ -192,7 +194,7 @@ def _sharpe_alone(job: Job, alone: Alone) -> float:
         return np.nan
 
 
-def _unsaved(plan: Plan, outcomes: Sequence[Outcome], name: str) -> Unsaved:
+def _unsaved(plan: Plan, outcomes: Sequence[Outcome], name: str, clock: Clock) -> Unsaved:
     job, market = plan.job, plan.job.market
     label, benchmark = benchmark_returns(market, job.scored_days.start)
     table = pd.DataFrame({"benchmark": benchmark}, market.dates[job.days.start :].rename("date"))
@@ -208,12 +210,13 @@ def _unsaved(plan: Plan, outcomes: Sequence[Outcome], name: str) -> Unsaved:
         warnings=(*job.warnings, *(note for outcome in outcomes for note in outcome.warnings)),
         simulated=market.simulated,
     )
-    settings, on_gpu = job.settings, any(forecaster.trains_on_gpu() for forecaster in plan.forecasters)
-    return Unsaved(run, outcomes, settings.inferred, settings.files, settings.in_memory, "cuda" if on_gpu else "cpu")
+    device = "cuda" if any(forecaster.trains_on_gpu() for forecaster in plan.forecasters) else "cpu"
+    settings = job.settings
+    return Unsaved(run, outcomes, settings.inferred, settings.files, settings.in_memory, device, clock.seconds)
 
 
-def assemble(plan: Plan, outcomes: Sequence[Outcome], name: str) -> Run:
-    return _unsaved(plan, outcomes, name).kept()
+def assemble(plan: Plan, outcomes: Sequence[Outcome], name: str, clock: Clock) -> Run:
+    return _unsaved(plan, outcomes, name, clock).kept()
 
 
 def claimed(job: Job, out: Path, overwrite: bool) -> AbstractContextManager[Path]:
@@ -222,7 +225,7 @@ def claimed(job: Job, out: Path, overwrite: bool) -> AbstractContextManager[Path
 
 
 def write(plan: Plan, outcomes: Sequence[Outcome], out: Path, staging: Path, clock: Clock) -> Run:
-    return _unsaved(plan, outcomes, out.resolve().name).write(out, staging, clock.seconds)
+    return _unsaved(plan, outcomes, out.resolve().name, clock).write(out, staging)
 
 
 def carry_out(
@@ -246,5 +249,5 @@ def carry_out(
                 plan.walk.forget_inputs()
             outcomes = [trade(plan.job, *pair, recorded=memo is not None) for pair in zip(fitted, scores, strict=True)]
         if out is None or staging is None:
-            return assemble(plan, outcomes, "run")
+            return assemble(plan, outcomes, "run", clock)
         return write(plan, outcomes, out, staging, clock)

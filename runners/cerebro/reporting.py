@@ -49,5 +49,5 @@ def report(
         scored = pipeline.score_and_probe(plan, forecaster, progress)
         outcomes = [pipeline.outcome_of(job, forecaster, scored, ledger)]
         if out is None or staging is None:
-            return pipeline.assemble(plan, outcomes, "run")
+            return pipeline.assemble(plan, outcomes, "run", pipeline.Clock())
         return pipeline.write(plan, outcomes, Path(out), staging, pipeline.Clock())

@@ -69,7 +69,7 @@ def replay(
             with pipeline.claimed(job, folders[name], overwrite) as staging:
                 results.append(pipeline.write(plan, outcomes, folders[name], staging, clock))
         else:
-            results.append(pipeline.assemble(plan, outcomes, name))
+            results.append(pipeline.assemble(plan, outcomes, name, clock))
     if out is not None and len(results) > 1:
         write_page(results, Path(out) / REPORT, output)
     return results

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from switchnet.feeds.sources import ROLES, Sources
 from switchnet.files import write_csv
 from switchnet.options import declared, setting_names
 from switchnet.progress import Track, silent
+from switchnet.reports.results import Run
 from switchnet.runners import pipeline
 from switchnet.runners.job import Job, open_market, prepare
 from switchnet.runners.memo import Memo
@@ -23,6 +25,7 @@ from switchnet.runners.run_folder.claiming import check_free
 from switchnet.runners.run_folder.listing import is_finished
 from switchnet.runners.run_folder.names import REPORT
 from switchnet.runners.run_folder.reading import StoredRun, load_run
+from switchnet.runners.run_folder.sheets import warm_up
 from switchnet.runners.settings import Settings, convert, read_toml, resolve_settings
 from switchnet.runners.variants.cluster import run_on_ray
 from switchnet.runners.variants.comparing import write_page
@@ -107,14 +110,29 @@ def sweep(
         output.check(out / name)
     advance = progress("Runs of the sweep", len(pending))
     if ray is None:
-        for folder, settings in pending.items():
-            pipeline.carry_out(shared.job(settings), folder, overwrite, progress, shared.memo(settings))
-            advance(1)
+        _run_here(pending, shared, overwrite, progress, advance)
     elif pending:
         run_on_ray(ray, {folder: shared.job(settings) for folder, settings in pending.items()}, overwrite, advance)
     table = write_page([load_run(out / name) for name in cells], out / REPORT, output)
     output.write(out / TABLE, lambda path: write_csv(path, table))
     return table
+
+
+def _run_here(
+    cells: Mapping[Path, Settings], shared: _Shared, overwrite: bool, track: Track, advance: Callable[[int], None]
+) -> None:
+    """Each cell is written while the next is traded, since writing mostly waits for the disk and the tear sheets."""
+    warm_up()
+    with ThreadPoolExecutor(1) as writer:
+        writing: Future[Run] | None = None
+        for folder, settings in cells.items():
+            run = pipeline.carry_out(shared.job(settings), None, track=track, memo=shared.memo(settings))
+            if writing is not None:
+                writing.result()
+            writing = writer.submit(run.save, folder, overwrite=overwrite)
+            advance(1)
+        if writing is not None:
+            writing.result()
 
 
 def _is_done(folder: Path, settings: Settings, hashes: dict[str, str]) -> bool:

@@ -29,20 +29,22 @@ class Unsaved:
     inputs: Sequence[Path]
     in_memory: Mapping[str, Any]
     device: str
+    timings: Mapping[str, float]
+    """Seconds in each phase so far."""
 
     def kept(self) -> Run:
         return replace(self.run, keeper=self)
 
-    def write(self, out: Path, staging: Path, timings: Mapping[str, float]) -> Run:
+    def write(self, out: Path, staging: Path) -> Run:
         """`staging` is from the claim on `out`."""
         run, began = replace(self.run, name=out.resolve().name, folder=out), time.perf_counter()
         write_results(staging, run, self.outcomes, self.inferred)
-        write_summary(staging, run, {**timings, "report": time.perf_counter() - began}, self.device)
+        write_summary(staging, run, {**self.timings, "report": time.perf_counter() - began}, self.device)
         return replace(run, keeper=StoredRun(out.absolute(), StoredRun.open(staging).summary, in_memory=self.in_memory))
 
     def save(self, out: Path, overwrite: bool) -> Run:
         with claim(out, list(self.run.models), overwrite, self.inputs) as staging:
-            return self.write(out, staging, {})
+            return self.write(out, staging)
 
     @property
     def folder(self) -> Path:
@@ -51,7 +53,7 @@ class Unsaved:
             folder = Path(tempfile.mkdtemp(prefix="switchnet-"), self.run.name)
             weakref.finalize(self, shutil.rmtree, folder.parent, ignore_errors=True)
             write_tables(folder, self.run, self.outcomes, self.inferred)
-            write_summary(folder, self.run, {}, self.device)
+            write_summary(folder, self.run, self.timings, self.device)
             _SCRATCH[self] = folder
         return _SCRATCH[self]
 

@@ -67,6 +67,20 @@ def test_a_sweep_holds_the_data_of_one_variant_at_a_time(data, tmp_path, monkeyp
     assert alive == [1, 1, 1]
 
 
+@pytest.mark.parametrize("failing", ["lag-1", "lag-2"])
+def test_a_cell_that_cannot_be_written_stops_the_sweep_and_those_before_it_stay(data, tmp_path, monkeypatch, failing):
+    def write_report(run, path):
+        if run.name == failing:
+            raise OSError("No space left")
+        path.write_text("A page")
+
+    monkeypatch.setattr("switchnet.reports.run.page.write_report", write_report)
+    with pytest.raises(OSError, match="No space left"):
+        switchnet.sweep({"data": data, "model": "momentum", "grid": {"lag": [0, 1, 2]}}, tmp_path)
+    finished = sorted(path.parent.name for path in tmp_path.glob("*/summary.json"))
+    assert finished == [name for name in ("lag-0", "lag-1") if name < failing]
+
+
 def test_a_second_sweep_keeps_finished_cells(swept):
     folder, _ = swept
     written = (folder / "local/seed-0/summary.json").stat().st_mtime_ns
