@@ -100,10 +100,8 @@ class ScoreTable(Forecaster):
 class Recorded(Forecaster):
     """Says again what another forecaster said on the same bars. It may be asked only on the dates that it has."""
 
-    kind = TABLE
-
     def __init__(self, name: str, universe: Universe, forecasts: Mapping[np.datetime64, Forecast | None]) -> None:
-        super().__init__(name, universe, SCORES)
+        super().__init__(name, universe)
         self._forecasts = forecasts
 
     def forecast(self, bars: Bars) -> Forecast | None:

@@ -26,8 +26,8 @@ OPTIONS = {
     "learning_rate": 0.05,
     "feature_fraction": 0.5,
     "max_bin": 63,
-    "deterministic": True,
-    "force_row_wise": True,  # left to itself, LightGBM would choose by the clock; by column takes half as long again
+    "deterministic": True,  # on any number of cores, if the layout is not left for LightGBM to choose by the clock
+    "force_row_wise": True,  # the other layout gives the same trees, and takes half as long again
     "verbose": -1,
 }
 LEAVES_OF_LEAST_SIZE, FEWEST_IN_LEAF = 400, 20
