@@ -106,6 +106,7 @@ def test_a_bad_grid_is_refused_before_any_run(tmp_path, text, cause):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.filterwarnings("ignore::ResourceWarning")  # the oldest Ray that we allow leaves its logs open
 def test_a_two_node_cluster_that_loses_a_worker_gives_the_local_results(data, tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # or Ray swaps loopback for the machine's address
     pytest.importorskip("ray", reason="needs the cluster extra")
