@@ -16,7 +16,6 @@ from switchnet.feeds.sources import ROLES, Sources
 from switchnet.files import write_csv
 from switchnet.options import declared, setting_names
 from switchnet.progress import Track, silent
-from switchnet.reports.results import Run
 from switchnet.runners import pipeline
 from switchnet.runners.job import Job, open_market, prepare
 from switchnet.runners.memo import Memo
@@ -109,10 +108,11 @@ def sweep(
     for name in (REPORT, TABLE):
         output.check(out / name)
     advance = progress("Runs of the sweep", len(pending))
-    if ray is None:
-        _run_here(pending, shared, overwrite, progress, advance)
-    elif pending:
-        run_on_ray(ray, {folder: shared.job(settings) for folder, settings in pending.items()}, overwrite, advance)
+    if pending:
+        if ray is None:
+            _run_here(pending, shared, overwrite, progress, advance)
+        else:
+            run_on_ray(ray, {folder: shared.job(settings) for folder, settings in pending.items()}, overwrite, advance)
     table = write_page([load_run(out / name) for name in cells], out / REPORT, output)
     output.write(out / TABLE, lambda path: write_csv(path, table))
     return table
@@ -122,17 +122,14 @@ def _run_here(
     cells: Mapping[Path, Settings], shared: _Shared, overwrite: bool, track: Track, advance: Callable[[int], None]
 ) -> None:
     """Each cell is written while the next is traded, since writing mostly waits for the disk and the tear sheets."""
-    warm_up()
     with ThreadPoolExecutor(1) as writer:
-        writing: Future[Run] | None = None
+        writing: Future[Any] = writer.submit(warm_up)
         for folder, settings in cells.items():
             run = pipeline.carry_out(shared.job(settings), None, track=track, memo=shared.memo(settings))
-            if writing is not None:
-                writing.result()
+            writing.result()
             writing = writer.submit(run.save, folder, overwrite=overwrite)
             advance(1)
-        if writing is not None:
-            writing.result()
+        writing.result()
 
 
 def _is_done(folder: Path, settings: Settings, hashes: dict[str, str]) -> bool:
