@@ -47,7 +47,7 @@ COMMANDS: dict[str, tuple[str, Callable[[], object]]] = {
     "compare": ("compare run", lambda: switchnet.compare(["run"], "page.html")),
     "replay": ("replay run --cost-bps 20", lambda: switchnet.replay("run", cost_bps=20)),
     "orders": (
-        f"orders run --capital 1e8 --as-of {LAST} --out o",
+        f"orders run --capital 1e8 --as-of {LAST} --out orders.csv",
         lambda: switchnet.orders("run", 1e8, as_of=LAST),
     ),
     "explain": ("explain run SIM00001", lambda: switchnet.explain("run", "SIM00001")),
